@@ -1,0 +1,1 @@
+"""Gets files and log lines into ClickHouse, and accounts for every record."""

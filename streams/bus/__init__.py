@@ -1,0 +1,1 @@
+"""Kafka: messages, topics and clients."""

@@ -1,0 +1,1 @@
+"""The `streams` command: parses a request, calls the pipeline and shows the result."""

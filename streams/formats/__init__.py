@@ -1,0 +1,1 @@
+"""One module a format. Each detects, splits and parses; `registry` lists them."""

@@ -1,0 +1,1 @@
+"""First stage: unpacks a file and cuts it into chunks of whole records."""

@@ -1,0 +1,39 @@
+from datetime import datetime
+from enum import StrEnum
+
+from pydantic import BaseModel
+
+
+class Status(StrEnum):
+    """In the order a load moves through them. It never moves back."""
+
+    LOADING = "loading"
+    DONE = "done"
+    DUPLICATE = "duplicate"
+    FAILED = "failed"
+    REPLACED = "replaced"
+    UNDONE = "undone"
+
+
+class Receipt(BaseModel):
+    """A load's counts and status. `read` is `loaded + rejected + skipped`."""
+
+    load: int = 0
+    file: str
+    route: str = ""
+    table: str = ""
+    status: Status = Status.LOADING
+    read: int = 0
+    loaded: int = 0
+    rejected: int = 0
+    skipped: int = 0
+    # Why the load failed, or which load it repeats.
+    reason: str = ""
+    notices: list[str] = []
+    route_reason: str = ""
+    route_version: str = ""
+    size: int = 0
+    hash: str = ""
+    instance: str = ""
+    started: datetime
+    finished: datetime | None = None

@@ -1,0 +1,1 @@
+"""Joins the stages: the owner of each load, and the two ways to run."""

@@ -1,0 +1,1 @@
+"""The option model, route files and the choice of a route."""

@@ -1,0 +1,1 @@
+"""Third stage: stores rows, dead letters and tallies, each exactly once."""

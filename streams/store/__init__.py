@@ -1,0 +1,1 @@
+"""ClickHouse: all SQL, and the embedded database."""

@@ -1,0 +1,1 @@
+"""From text to typed columns, with no value changed."""
