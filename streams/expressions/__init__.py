@@ -1,0 +1,1 @@
+"""A small Groovy-like language, compiled to Polars expressions."""
