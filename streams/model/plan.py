@@ -19,6 +19,9 @@ class Plan(BaseModel, frozen=True):
     options: dict[str, Any]
     dialect: dict[str, Any]
     file: str
+    path: str
+    # What the routing pattern captured from the file's name.
+    groups: dict[str, str]
     started: datetime
     table: str
     # The table's real types, for the columns that this load fills.

@@ -120,7 +120,11 @@ def _convert_arrays(cells: pl.Series, element: ColumnType, options: ValueOptions
     arrays = pl.DataFrame({"text": cells, "items": texts.json_elements(cells)}).with_row_index()
     flat = arrays.filter(pl.col("items").list.len() > 0).select("index", "items").explode("items")
     items = convert(texts.json_scalars(flat["items"]), element, options)
-    wrong = flat["index"].gather(items.misfits["index"]) if element.nullable else flat["index"].filter(items.values.is_null())
+    wrong = (
+        flat["index"].gather(items.misfits["index"])
+        if element.nullable
+        else flat["index"].filter(items.values.is_null())
+    )
     lists = flat.with_columns(items=items.values).group_by("index").agg("items")
     joined = arrays.select("index").join(lists, on="index", how="left", maintain_order="left")
     unread = pl.col("items").is_null() & ~is_null_word(_TEXT)
@@ -178,4 +182,6 @@ def _date_cases(text: pl.Expr, type_: ColumnType, options: ValueOptions) -> list
 
 def opposite_formats(options: ValueOptions) -> tuple[str, ...]:
     """The date formats with day and month exchanged, where a file could be written that way."""
-    return tuple(other for text in options.date_formats if (other := swapped(text)) and other not in options.date_formats)
+    return tuple(
+        other for text in options.date_formats if (other := swapped(text)) and other not in options.date_formats
+    )

@@ -46,9 +46,9 @@ def in_range(value: pl.Expr, type_: ColumnType) -> pl.Expr:
 
 def patterns_for(type_: ColumnType, options: ValueOptions, example: str | None = None) -> list[Pattern]:
     """The patterns to try, in order. No two ISO patterns read a text differently, so the example's goes first."""
-    texts = options.date_formats or (ISO_TIMES if type_.kind == "time" else ISO)
-    patterns = [compile_pattern(text, type_.scale) for text in texts]
-    if example and not options.date_formats:
+    iso, given = ISO_TIMES if type_.kind == "time" else ISO, options.date_formats or ("ISO",)
+    patterns = [compile_pattern(text, type_.scale) for name in given for text in (iso if name == "ISO" else [name])]
+    if example and given == ("ISO",):
         patterns.sort(key=lambda pattern: not re.fullmatch(pattern.regex, example[:64]))
     return patterns
 

@@ -20,7 +20,7 @@ def _known_zone(name: str) -> str:
 
 
 def _valid_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
-    for pattern in patterns:
+    for pattern in set(patterns) - {"ISO"}:
         compile_pattern(pattern)
     return patterns
 
@@ -39,7 +39,7 @@ class ValueOptions(Options):
     date_formats: Annotated[Texts, AfterValidator(_valid_patterns)] = Field(
         (),
         validation_alias=AliasChoices("dateFormats", "dateFormat", "additionalData"),
-        description="Date patterns such as dd.MM.yyyy, tried in order. Without any, dates are read as ISO 8601.",
+        description="Date patterns such as dd.MM.yyyy, tried in order. ISO stands for ISO 8601, which is the default.",
     )
     two_digit_year_start: int = Field(1970, ge=1900, le=2069, description="The earliest year that yy can stand for.")
     timezone: Annotated[str, AfterValidator(_known_zone)] = Field(

@@ -90,7 +90,9 @@ def compile_pattern(text: str, precision: int = 9) -> Pattern:
             literal = (token[1:-1].replace("''", "'") or "'") if letter == "'" else token
             regex, strptime = regex + escape(literal).replace(" ", " +"), strptime + literal.replace("%", "%%")
     if "h" in letters and "a" not in letters:
-        raise ValueError(f"the date pattern {text!r} has a 12-hour clock (hh) but no AM or PM (a). HH is the 24-hour one")
+        raise ValueError(
+            f"the date pattern {text!r} has a 12-hour clock (hh) but no AM or PM (a). HH is the 24-hour one"
+        )
     if "y" in letters and not ({"M", "d"} <= letters or "D" in letters):
         raise ValueError(f"the date pattern {text!r} needs a month (MM) and a day (dd). mm is the minute")
     return Pattern(text, regex, strptime, frozenset(letters))

@@ -35,9 +35,9 @@ def read(text: pl.Expr, type_: ColumnType) -> pl.Expr:
 def json_elements(text: pl.Series) -> pl.Series:
     """For each JSON array of scalars, a list of its elements as they are written. NULL for any other text."""
     cell = pl.col("text")
-    return text.to_frame("text").select(pl.when(cell.str.contains(JSON_ARRAY)).then(cell.str.extract_all(_JSON_SCALAR)))[
-        "text"
-    ]
+    return text.to_frame("text").select(
+        pl.when(cell.str.contains(JSON_ARRAY)).then(cell.str.extract_all(_JSON_SCALAR))
+    )["text"]
 
 
 def json_scalars(written: pl.Series) -> pl.Series:
@@ -50,7 +50,9 @@ def json_scalars(written: pl.Series) -> pl.Series:
 def as_text(values: pl.Series) -> pl.Series:
     """Any column as text that reads back to the same values. Nested ones become JSON."""
     if values.dtype.is_nested():
-        wrapped = values.to_frame("v").select(pl.when(pl.col("v").is_not_null()).then(pl.struct("v").struct.json_encode()))
+        wrapped = values.to_frame("v").select(
+            pl.when(pl.col("v").is_not_null()).then(pl.struct("v").struct.json_encode())
+        )
         return wrapped.to_series().str.strip_prefix('{"v":').str.strip_suffix("}").alias(values.name)
     if values.dtype == pl.Binary:
         return values.bin.encode("hex")

@@ -1,0 +1,35 @@
+"""The `streams` command. Its subcommands import the pipeline only when they run, so help is instant."""
+
+import logging
+import sys
+
+import click
+
+from streams.cli import display, dlq, inspecting, loading
+from streams.cli.options import WORK_DIR
+from streams.model.errors import StreamsError
+
+
+@click.group(params=[WORK_DIR], context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(package_name="streams")
+def streams(work_dir: str | None) -> None:
+    """Get files and log lines into ClickHouse, and account for every record.
+
+    Example: streams load orders.csv
+    """
+
+
+for command in (loading.load, loading.infer, loading.preview, inspecting.query, inspecting.audit, dlq.dlq):
+    streams.add_command(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    logging.basicConfig(format="%(message)s", force=True)
+    try:
+        streams.main(arguments, prog_name="streams")
+    except StreamsError as error:
+        display.notify(f"{str(error).rstrip('.')}{'' if str(error).endswith('?') else '.'}", "red")
+        sys.exit(error.exit_status)
+    except OSError as error:
+        display.notify(f"{error.filename or 'streams'}: {error.strerror or error}.", "red")
+        sys.exit(1)

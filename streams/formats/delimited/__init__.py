@@ -1,0 +1,79 @@
+"""CSV, TSV and any other text with a delimiter between its cells."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from streams.formats.contract import Content, Parsed
+from streams.formats.delimited.cells import find_cells
+from streams.formats.delimited.detection import detect
+from streams.formats.delimited.quoting import Marks, find_records
+from streams.formats.options import Dialect
+from streams.formats.text import Offsets, cut
+from streams.model.causes import Cause
+from streams.model.chunk import Records
+from streams.values.patterns import escape
+
+__all__ = ["detect", "parse", "split"]
+
+_UNCLOSED = "has a quote that never closes. Close it, or set quotes: none if quotes are plain text in this file"
+
+
+def _marks(dialect: Dialect) -> Marks:
+    return Marks(dialect.delimiter or ",", dialect.quotes or "", dialect.escape or "")
+
+
+def split(content: Content, dialect: Dialect) -> Iterator[Records]:
+    return cut(content, dialect, partial(find_records, marks=_marks(dialect)))
+
+
+def parse(records: pl.Series, dialect: Dialect, paths: Sequence[str]) -> Parsed:
+    marks, width = _marks(dialect), len(dialect.fields)
+    repeats_header = (
+        records.str.strip_prefix("\ufeff") == dialect.found["header"] if width > 1 and dialect.header else None
+    )
+    if trailing := dialect.found["trailing"]:
+        records = records.str.replace(f'(?:{escape(marks.delimiter)} *(?:"")?){{{trailing}}} *$', "")
+    cells = find_cells(records, marks)
+    wrong = cells.counts != width
+    unclosed = np.zeros(len(records), bool)
+    unclosed[cells.records_of(cells.unclosed)] = True
+    skipped = cells.blank
+    if repeats_header is not None:
+        skipped |= repeats_header.to_numpy()
+    if dialect.comment:
+        skipped |= records.str.starts_with(dialect.comment).to_numpy()
+    elif wrong.any():
+        skipped |= wrong & records.str.starts_with("# ").to_numpy()
+    bad = np.flatnonzero((wrong | unclosed) & ~skipped)
+    good = np.flatnonzero(~(wrong | unclosed | skipped))
+    in_quotes = np.zeros(cells.empty.size, bool)
+    in_quotes[cells.quoted] = True
+    null = cells.empty if dialect.found["allQuoted"] else cells.empty & ~in_quotes
+    columns = {}
+    for offset, name in enumerate(dialect.fields):
+        at = cells.firsts[good] + offset
+        columns[name] = _unescaped(_gather(cells.texts, at, null.take(at)), in_quotes.take(at), marks)
+    rejects = pl.DataFrame({"index": bad.astype(np.uint32), "cells": cells.counts[bad], "unclosed": unclosed[bad]})
+    miscounted = pl.format(f"has {{}} cells, not {width}. Look for a missing or unquoted delimiter", "cells")
+    rejects = rejects.select(
+        "index",
+        cause=pl.when("unclosed").then(pl.lit(Cause.MALFORMED.value)).otherwise(pl.lit(Cause.CELL_COUNT.value)),
+        message=pl.when("unclosed").then(pl.lit(_UNCLOSED)).otherwise(miscounted),
+    )
+    return Parsed(pl.DataFrame(columns), pl.Series("index", good.astype(np.uint32)), rejects, int(skipped.sum()))
+
+
+def _gather(texts: pl.Series, cells: Offsets, null: np.ndarray) -> pl.Series:
+    index = pl.Series((2 * cells).astype(np.uint32))
+    return texts.gather(index.set(pl.Series(null), None) if null.any() else index)
+
+
+def _unescaped(texts: pl.Series, in_quotes: np.ndarray, marks: Marks) -> pl.Series:
+    escaped = {marks.escape + text: text for text in marks.escapable} if marks.escape not in ("", marks.quote) else {}
+    plain = texts.str.replace_many(escaped) if escaped else texts
+    if in_quotes.any() and texts.str.contains(marks.quote * 2, literal=True).any():
+        return texts.str.replace_many({**escaped, marks.quote * 2: marks.quote}).zip_with(pl.Series(in_quotes), plain)
+    return plain

@@ -1,0 +1,121 @@
+"""Finds the records and cells of delimited text. Splitting and parsing both use it, so they cannot disagree."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streams.formats.text import CR, LF, Block, Offsets, Spans
+from streams.model import limits
+
+# Bytes that UTF-8 never uses stand in for a delimiter of several bytes, and for escaped characters.
+_FIRST, _REST, _PLAIN = 0xFF, 0xFE, 0xFD
+
+
+@dataclass(frozen=True)
+class Marks:
+    delimiter: str
+    quote: str = '"'
+    escape: str = ""
+
+    @property
+    def escapable(self) -> list[str]:
+        return [text for text in (self.escape, self.quote, self.delimiter, "\r\n", "\n") if text]
+
+
+class Scan:
+    """A quote opens only at a cell's start and closes only at a cell's end. Any other is plain text."""
+
+    def __init__(self, data: bytes, marks: Marks, record_ends: Offsets | None = None) -> None:
+        """No quoted cell reaches across one of `record_ends`."""
+        delimiter = marks.delimiter.encode()
+        if marks.escape and marks.escape != marks.quote:
+            for text in marks.escapable:
+                escaped = (marks.escape + text).encode()
+                data = data.replace(escaped, bytes([_PLAIN]) * len(escaped))
+        self.width = len(delimiter)
+        if self.width > 1:
+            data = data.replace(delimiter, bytes([_FIRST] + [_REST] * (self.width - 1)))
+            delimiter = bytes([_FIRST, _REST])
+        self._delimiter = delimiter[0]
+        # The line end after the last byte is also what position -1 finds before the first.
+        self.data = np.frombuffer(data + b"\n", np.uint8)
+        self._is_edge, self.is_blank = np.zeros((2, 256), bool)
+        self._is_edge[[LF, CR, *delimiter]] = True
+        self.is_blank[[byte for byte in b" \t" if byte not in delimiter]] = True
+        self.opens = self.closes = np.empty(0, np.intp)
+        # A quote that more data could still close.
+        self.pending: int | None = None
+        if marks.quote and marks.quote.encode() in data:
+            self._pair(np.flatnonzero(self.data == ord(marks.quote)), record_ends)
+
+    def _pair(self, quotes: Offsets, record_ends: Offsets | None) -> None:
+        # Within a run of quotes each pair is an escaped quote, so only a run of odd length opens or closes.
+        apart = np.diff(quotes) > 1
+        firsts, lasts = quotes[np.append(True, apart)], quotes[np.append(apart, True)]
+        odd = (lasts - firsts) & 1 == 0
+        firsts, lasts = firsts[odd], lasts[odd]
+        if not firsts.size:
+            return
+        can_open = self._is_edge[self.data[self.past_blanks(firsts - 1, -1)]]
+        can_close = self._is_edge[self.data[self.past_blanks(lasts + 1, 1)]]
+        pairs = can_open[:-1] & can_close[1:] & (np.diff(firsts) <= limits.RECORD_BYTES)
+        if record_ends is not None:
+            pairs &= np.diff(np.searchsorted(record_ends, firsts)) == 0
+        # A run that closes one cell cannot open the next: of neighbouring pairs, every second one holds.
+        index = np.arange(pairs.size)
+        pairs &= (index - np.maximum.accumulate(np.where(pairs, -1, index))) & 1 == 1
+        self.opens, self.closes = firsts[:-1][pairs], lasts[1:][pairs]
+        if can_open[-1] and not pairs[-1:].any() and self.data.size - firsts[-1] <= limits.RECORD_BYTES:
+            self.pending = int(firsts[-1])
+
+    def past_blanks(self, positions: Offsets, step: int) -> Offsets:
+        """Each position, moved in the step's direction to the first byte that is not a space or a tab."""
+        blank = np.flatnonzero(self.is_blank[self.data[positions]])
+        if not blank.size:
+            return positions
+        before, after = self._around_blanks
+        run = np.searchsorted(after, positions[blank])
+        moved = positions.copy()
+        moved[blank] = (after if step > 0 else before)[run]
+        return moved
+
+    @cached_property
+    def _around_blanks(self) -> tuple[Offsets, Offsets]:
+        blank = np.zeros(self.data.size, bool)
+        for byte in np.flatnonzero(self.is_blank).tolist():
+            blank |= self.data == byte
+        changes = np.flatnonzero(np.diff(blank, prepend=False))
+        return changes[0::2] - 1, changes[1::2]
+
+    def unquoted(self, positions: Offsets) -> NDArray[np.bool_]:
+        """Which of the rising positions lie outside quoted cells."""
+        if not self.opens.size:
+            return np.ones(positions.size, bool)
+        first, past = np.searchsorted(positions, self.opens), np.searchsorted(positions, self.closes)
+        depth = np.zeros(positions.size + 1, np.int8)
+        holds_any = first < past
+        depth[first[holds_any]] = 1
+        depth[past[holds_any]] -= 1
+        return np.cumsum(depth[:-1], dtype=np.int8) == 0
+
+    def delimiters(self) -> Offsets:
+        found = np.flatnonzero(self.data == self._delimiter)
+        return found[self.unquoted(found)] if self.opens.size else found
+
+
+def find_records(block: Block, marks: Marks) -> Spans:
+    """Lines, joined where a line ends within a quoted cell or is escaped."""
+    lines = block.lines
+    if not any(mark and mark.encode() in block.data for mark in (marks.quote, marks.escape)):
+        return lines
+    scan = Scan(block.data[: lines.consumed], marks)
+    closing = scan.unquoted(lines.ends) & (scan.data[lines.ends] != _PLAIN)
+    if block.final:
+        closing[-1:] = True
+    elif scan.pending is not None:
+        closing &= lines.ends < scan.pending
+    lasts = np.flatnonzero(closing)
+    starts = np.append(lines.starts, lines.consumed)[np.append(0, lasts + 1)]
+    return Spans(starts[:-1], lines.ends[lasts], int(starts[-1]))

@@ -1,0 +1,5 @@
+from streams.model.options import Options
+
+
+class JsonOptions(Options):
+    """Reading: JSON"""

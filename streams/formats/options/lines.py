@@ -1,0 +1,5 @@
+from streams.model.options import Options
+
+
+class LineOptions(Options):
+    """Reading: logs, key-value and fixed width"""

@@ -1,0 +1,5 @@
+from streams.model.options import Options
+
+
+class SheetOptions(Options):
+    """Reading: workbooks and HTML"""

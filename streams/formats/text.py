@@ -1,0 +1,129 @@
+"""Any charset as a stream of UTF-8, cut into records."""
+
+import codecs
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from streams.formats.contract import Content
+from streams.formats.options import Dialect
+from streams.model import limits
+from streams.model.chunk import Records
+from streams.model.errors import FileError
+
+Offsets = NDArray[np.intp]
+LF, CR = 10, 13
+
+# What does not decode becomes a lone surrogate. That is invalid UTF-8 too, so its record is rejected later.
+codecs.register_error("streams.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+
+
+def utf8_blocks(content: Content, charset: str | None, size: int, start: int = 0) -> Iterator[bytes]:
+    """The file's text from offset `start`, about `size` bytes at a time."""
+    with content.open() as stream:
+        blocks: Iterator[bytes] = iter(lambda: stream.read(size), b"")
+        if charset and codecs.lookup(charset).name != "utf-8":
+            texts = codecs.iterdecode(blocks, charset, "streams.mark")
+            blocks = (text.encode("utf-8", "surrogatepass") for text in texts)
+        for block in blocks:
+            if start < len(block):
+                yield block[start:]
+            start = max(start - len(block), 0)
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Pieces of a block, and how much of the block they use up. The rest starts the next block."""
+
+    starts: Offsets
+    ends: Offsets
+    consumed: int
+
+
+@dataclass(frozen=True)
+class Block:
+    data: bytes
+    # Whether the file ends here.
+    final: bool = True
+
+    @cached_property
+    def lines(self) -> Spans:
+        """The complete lines, without their ends: LF, CRLF or CR."""
+        data = np.frombuffer(self.data, np.uint8)
+        if b"\r" in self.data:
+            breaks = np.flatnonzero((data == LF) | (data == CR))
+            if not self.final and self.data.endswith(b"\r"):
+                breaks = breaks[:-1]
+            paired = (np.diff(breaks) == 1) & (data[breaks[:-1]] == CR) & (data[breaks[1:]] == LF)
+            ends, lasts = np.delete(breaks, np.flatnonzero(paired) + 1), np.delete(breaks, np.flatnonzero(paired))
+        else:
+            ends = lasts = np.flatnonzero(data == LF)
+        starts = np.concatenate(([0], lasts + 1))
+        if self.final and starts[-1] < len(data):
+            return Spans(starts, np.append(ends, len(data)), len(data))
+        return Spans(starts[:-1], ends, int(starts[-1]))
+
+
+def slices(data: bytes, starts: Offsets, ends: Offsets, *, as_text: bool = False) -> pl.Series:
+    """Pieces of `data` that rise and do not overlap, as one column. `as_text` trusts them to be UTF-8."""
+    return interleaved(data, starts, ends, as_text=as_text).gather_every(2)
+
+
+def interleaved(data: bytes, starts: Offsets, ends: Offsets, *, as_text: bool = False) -> pl.Series:
+    """The pieces with the gaps between them, which lets Arrow use `data` without copying it."""
+    offsets = np.zeros(max(2 * starts.size, 1), np.int64)
+    offsets[0 : 2 * starts.size : 2], offsets[1::2] = starts.ravel(), ends.ravel()
+    kind = pa.large_string() if as_text else pa.large_binary()
+    return pl.Series(pa.Array.from_buffers(kind, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)]))
+
+
+def cut(content: Content, dialect: Dialect, find: Callable[[Block], Spans] = lambda b: b.lines) -> Iterator[Records]:
+    """The records that `find` sees in each block of the text; by default, lines."""
+    offset, line, rest = dialect.start, dialect.first_line, b""
+    blocks = utf8_blocks(content, dialect.charset, dialect.chunk_bytes, dialect.start)
+    ahead = next(blocks, b"")
+    while ahead:
+        pieces, wanted = [rest], min(len(rest), limits.RECORD_BYTES // 4)
+        # Reading as much again as is left over keeps a long record from being scanned once for each block.
+        while ahead and wanted >= 0:
+            pieces.append(ahead)
+            wanted -= len(ahead)
+            ahead = next(blocks, b"")
+        block = Block(b"".join(pieces), final=not ahead)
+        spans = find(block)
+        lines = line - 1 + np.searchsorted(block.lines.starts, spans.starts, side="right")
+        lines += spans.starts >= block.lines.consumed
+        rest = block.data[spans.consumed :]
+        if (too_long := np.flatnonzero(spans.ends - spans.starts > limits.RECORD_BYTES)).size:
+            raise record_too_long(int(lines[too_long[0]]))
+        if spans.starts.size:
+            columns = {"_row": (offset + spans.starts).astype(np.uint64), "_line": lines.astype(np.uint64)}
+            yield Records(pl.DataFrame({**columns, "raw": slices(block.data, spans.starts, spans.ends)}))
+        offset += spans.consumed
+        line += int(np.searchsorted(block.lines.starts[1:], spans.consumed, side="right"))
+        line += spans.consumed >= block.lines.consumed > 0
+        if len(rest) > 2 * limits.RECORD_BYTES:
+            raise record_too_long(line)
+
+
+def record_too_long(line: int) -> FileError:
+    return FileError(f"the record at line {line:,} is longer than the limit of {limits.RECORD_BYTES >> 20} MiB")
+
+
+def wrong_charset(what: str, dialect: Dialect) -> FileError:
+    return FileError(
+        f"{what} not valid {dialect.charset or 'UTF-8'}. "
+        "Name the file's charset, such as --charset cp1252, or let --charset auto guess it"
+    )
+
+
+def decode_header(data: bytes, dialect: Dialect) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        raise wrong_charset("its header is", dialect) from None

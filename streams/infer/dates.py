@@ -1,0 +1,94 @@
+"""Whether a column is dates, and in which patterns."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from streams.values.convert import convert
+from streams.values.options import ValueOptions
+from streams.values.patterns import EPOCHS, compile_pattern
+from streams.values.types import parse_type
+
+_DAYS = (
+    *(order.replace("_", mark) for mark in "/.-" for order in ("dd_MM_yyyy", "MM_dd_yyyy")),
+    *("yyyy/MM/dd", "yyyy.MM.dd", "yyyy-MMM-dd", "dd-MMM-yyyy", "dd/MMM/yyyy", "ddMMMyyyy"),
+    *(day.replace("_", month) for month in ("MMM", "MMMM") for day in ("d _ yyyy", "_ d, yyyy", "_ d yyyy")),
+    *("EEE, d MMM yyyy", "EEEE, MMMM d, yyyy", "EEEE, d MMMM yyyy"),
+)
+_CLOCKS = tuple(
+    f"{gap}{clock}{zone}"
+    for gap in (" ", ", ", ":", "'T'")
+    for clock in ("HH:mm:ss[.SSS]", "HH:mm", "h:mm:ss a", "h:mm a")
+    for zone in ("", " Z", "Z", " z")
+)
+_WHOLE = ("EEE MMM d HH:mm:ss yyyy", "EEE MMM d HH:mm:ss z yyyy", "EEE MMM d HH:mm:ss Z yyyy", "yyyyMMdd'T'HHmmssX")
+# From the narrowest, each holding what the one before it does.
+_TYPES = ("Date32", "DateTime64(3, 'UTC')", "DateTime64(6, 'UTC')", "DateTime64(9, 'UTC')")
+
+
+@dataclass
+class _Spelling:
+    """One way to write the day, with the ways to write the time that were met beside it."""
+
+    used: tuple[str, ...] = ()
+    day: str | None = None
+
+    def learn(self, text: str) -> bool:
+        for pattern in (self.day + clock for clock in ("", *_CLOCKS)) if self.day else ():
+            if pattern not in self.used and re.fullmatch(compile_pattern(pattern).regex, text[:64]):
+                self.used += (pattern,)
+                return True
+        return False
+
+
+class DateProfile:
+    def __init__(self, options: ValueOptions, example: str) -> None:
+        self._options, self._width = options, 0
+        # Any small integer would pass for a moment in 1970.
+        given = tuple(text for text in options.date_formats if text not in EPOCHS or len(example) >= 9)
+        self._given = _Spelling(given)
+        self._spellings = [self._given] if given else []
+        if re.match(r"\d{4}-\d", example):
+            self._spellings.append(_Spelling(("ISO",)))
+        if re.search(r"\d{4}", example[:64]) and not example.isdigit():
+            self._spellings += [_Spelling(day=day) for day in _DAYS if re.match(compile_pattern(day).regex, example)]
+            self._spellings += [
+                _Spelling((text,)) for text in _WHOLE if re.fullmatch(compile_pattern(text).regex, example)
+            ]
+
+    def add(self, values: pl.Series) -> bool:
+        """Whether every value so far is a date."""
+        self._spellings = [spelling for spelling in self._spellings if self._fits(spelling, values)]
+        return bool(self._spellings)
+
+    def _fits(self, spelling: _Spelling, values: pl.Series) -> bool:
+        width = max(self._width, int(values.str.contains(":", literal=True).any()))
+        if not spelling.used and not spelling.learn(values[0].strip()):
+            return False
+        while width < len(_TYPES):
+            options = self._options.model_copy(update={"date_formats": spelling.used})
+            values = convert(values, parse_type(_TYPES[width]), options).misfits["text"]
+            if values.is_empty():
+                self._width = width
+                return True
+            if not spelling.learn(values[0]):
+                width += 1
+        return False
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the values have a pattern that a person set."""
+        return bool(self._spellings) and self._spellings[0] is self._given
+
+    @property
+    def readings(self) -> list[tuple[str, ValueOptions]]:
+        """More than one only where day and month can be read in either order."""
+        spellings = self._spellings
+        if self.is_given or not all(spelling.day in _DAYS[:6] for spelling in spellings):
+            spellings = spellings[:1]
+        iso = ("ISO",) if self._options.date_formats else ()
+        formats = [iso if spelling.used == ("ISO",) else spelling.used for spelling in spellings]
+        timed = self.is_given and any(text == "ISO" or compile_pattern(text).has_time for text in self._given.used[:1])
+        name = _TYPES[max(self._width, timed)]
+        return [(name, self._options.model_copy(update={"date_formats": used})) for used in formats]

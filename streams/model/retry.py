@@ -1,0 +1,28 @@
+import logging
+import math
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from streams.model.errors import OutageError
+
+log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+_QUIET_SECONDS = 3
+
+
+def through_outages(action: Callable[[], Result], patience_seconds: float = math.inf) -> Result:
+    """Repeats the action with back-off while it raises OutageError, and says so once if that lasts."""
+    began, pause, said = time.monotonic(), 0.005, False
+    while True:
+        try:
+            return action()
+        except OutageError as error:
+            waited = time.monotonic() - began
+            if waited >= patience_seconds:
+                raise
+            if waited > _QUIET_SECONDS and not said:
+                log.warning("%s. Trying again.", error)
+                said = True
+        time.sleep(pause)
+        pause = min(pause * 1.5, 1)

@@ -1,0 +1,64 @@
+"""The three stages in one process: threads, with a bounded queue in place of Kafka."""
+
+import os
+import queue
+import sys
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from streams.model.chunk import Chunk, Outcome
+from streams.process.stage import process
+from streams.sink.batch import Batch
+from streams.store.store import Store
+
+# Polars and NumPy release the interpreter's lock, but more threads than this only wait for the sink.
+_PROCESSORS = min(os.cpu_count() or 1, 6)
+
+
+class InProcess:
+    # The queue bounds what is in flight.
+    window = sys.maxsize
+
+    def __init__(self, store: Store) -> None:
+        self._batch = Batch(store)
+        self._processors = ThreadPoolExecutor(_PROCESSORS, "process")
+        # Outcomes in the order of their chunks. An event asks for a flush, and None for the end.
+        self._queue: queue.Queue[Future[Outcome] | threading.Event | None] = queue.Queue(_PROCESSORS + 8)
+        self._failure: Exception | None = None
+        self._sink = threading.Thread(target=self._run_sink, name="sink", daemon=True)
+        self._sink.start()
+
+    def send(self, chunk: Chunk) -> None:
+        self._raise_failure()
+        self._queue.put(self._processors.submit(process, chunk))
+
+    def flush(self) -> None:
+        stored = threading.Event()
+        self._queue.put(stored)
+        stored.wait()
+        self._raise_failure()
+
+    def missing_stage(self) -> None:
+        return None
+
+    def close(self) -> None:
+        self._failure = self._failure or RuntimeError("closed")
+        self._queue.put(None)
+        self._sink.join()
+        self._processors.shutdown(cancel_futures=True)
+
+    def _raise_failure(self) -> None:
+        if self._failure:
+            raise self._failure
+
+    def _run_sink(self) -> None:
+        while (item := self._queue.get()) is not None:
+            try:
+                if isinstance(item, Future) and not self._failure:
+                    self._batch.add(item.result())
+                if (isinstance(item, threading.Event) or self._batch.is_full) and not self._failure:
+                    self._batch.store()
+            except Exception as error:
+                self._failure = error
+            if isinstance(item, threading.Event):
+                item.set()

@@ -1,0 +1,21 @@
+from typing import Protocol
+
+from streams.model.chunk import Chunk
+
+
+class Transport(Protocol):
+    """Takes chunks from ingest through process to the sink: in this process, or over Kafka."""
+
+    # How many chunks may be on their way at once.
+    window: int
+
+    def send(self, chunk: Chunk) -> None:
+        """May block while the later stages catch up."""
+
+    def flush(self) -> None:
+        """Returns once everything sent is out of this process's hands."""
+
+    def missing_stage(self) -> str | None:
+        """Why nothing can arrive, and the remedy, if a stage has no worker."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,99 @@
+"""Merges flags, a route file, default.yml and the environment, and says where each value and mistake comes from."""
+
+import difflib
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import AliasChoices, BaseModel, ValidationError
+from pydantic.fields import FieldInfo
+from ruamel.yaml import CommentedMap, CommentedSeq
+
+from streams.model.errors import RouteError
+from streams.routes import documents
+from streams.routes.options import FLAGS, Column, Detected, Route
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: Any
+    # A file, a flag or a variable.
+    source: str
+    line: int | None = None
+
+    def place(self, inner: Sequence[str | int] = ()) -> str:
+        """Where the value was set, or the part of it that `inner` leads to."""
+        line, node = self.line, self.value
+        for step in inner:
+            if isinstance(node, CommentedMap | CommentedSeq) and step in (node.lc.data or {}):
+                line, node = node.lc.data[step][0] + 1, node[step]
+        return f"{self.source}, line {line}" if line else self.source
+
+
+Layer = dict[str, Setting]
+
+
+def spellings(name: str, field: FieldInfo) -> list[str]:
+    """The camelCase keys of an option, its own first."""
+    others = field.validation_alias.choices if isinstance(field.validation_alias, AliasChoices) else []
+    return list(dict.fromkeys([field.alias or name, *map(str, others)]))
+
+
+def key_of(name: str) -> str:
+    return spellings(name, Route.model_fields[name])[0]
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+_NAMES = {key: name for name, field in Route.model_fields.items() for key in spellings(name, field)}
+
+
+def from_flags(flags: Mapping[str, Any]) -> Layer:
+    return {name: Setting(value, flag_of(name)) for name, value in flags.items()}
+
+
+def from_environment() -> Layer:
+    variables = {f"STREAMS_{name.upper()}": name for name in FLAGS}
+    return {name: Setting(os.environ[key], key) for key, name in variables.items() if os.environ.get(key)}
+
+
+def from_text(text: str, source: str) -> Layer:
+    document = documents.parse(text, source)
+    return {
+        _NAMES.get(key, str(key)): Setting(value, source, document.lc.data.get(key, [0])[0] + 1)
+        for key, value in document.items()
+        if value is not None or key not in _NAMES
+    }
+
+
+def validate(layer: Layer) -> Route:
+    """Raises RouteError with every mistake, a line each."""
+    try:
+        return Route.model_validate({name: setting.value for name, setting in layer.items()})
+    except ValidationError as error:
+        raise RouteError("\n".join(dict.fromkeys(_mistake(layer, detail) for detail in error.errors()))) from None
+
+
+def _mistake(layer: Layer, detail: Mapping[str, Any]) -> str:
+    top, *inner = detail["loc"]
+    name = _NAMES.get(top, top)
+    key = next((step for step in reversed(inner) if isinstance(step, str)), None)
+    place = layer[name].place(inner)
+    if detail["type"] == "extra_forbidden":
+        model = {"columns": Column, "detected": Detected}[name] if inner else Route
+        return f"{place}: unknown key {key or top!r}.{suggestion(key or top, _keys(model))}"
+    problem = detail["msg"].removeprefix("Value error, ").replace("tuple", "list")
+    return f"{place}: {key or key_of(name)}: {problem[0].lower()}{problem[1:]}."
+
+
+def _keys(model: type[BaseModel]) -> list[str]:
+    return [key for name, field in model.model_fields.items() for key in spellings(name, field)]
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    by_lower = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    return f" Did you mean {by_lower[close[0]]!r}?" if close else ""

@@ -1,0 +1,50 @@
+"""Which of a file's fields fills which column."""
+
+from collections.abc import Sequence
+
+from streams.formats import reading
+from streams.formats.options import Dialect
+from streams.model.names import by_position, match_key
+from streams.routes.options import Route
+
+
+def known_fields(route: Route) -> list[str]:
+    """Every field that the route reads or has left out, in the order of its first file."""
+    met = route.detected.fields if route.detected else ()
+    return list(dict.fromkeys([*met, *(column.field for column in route.columns)]))
+
+
+def paths_of(route: Route) -> list[str]:
+    return list(dict.fromkeys(column.path for column in route.columns if column.path))
+
+
+def match(route: Route, dialect: Dialect, fields: Sequence[str]) -> dict[str, str]:
+    """For each field that the route knows and the file has, the file's spelling of it."""
+    known = known_fields(route)
+    if dialect.positional and by_position(0) not in known:
+        # The file has no header, so order is all there is to go by, and only if the counts agree.
+        return dict(zip(known, fields, strict=True)) if len(known) == len(fields) else {}
+    present = set(fields)
+    matched = {name: name for name in known if name in present}
+    others: dict[str, list[str]] = {}
+    for field in fields:
+        if field not in matched:
+            others.setdefault(match_key(reading.label(dialect, field)), []).append(field)
+    for name in known if others else ():
+        if name not in matched and (alike := others.get(match_key(reading.label(dialect, name)))):
+            matched[name] = alike.pop(0)
+    return matched
+
+
+def new_fields(route: Route, dialect: Dialect, fields: Sequence[str]) -> list[str]:
+    taken = set(match(route, dialect, fields).values())
+    return [field for field in fields if field not in taken]
+
+
+def fits(route: Route, dialect: Dialect, fields: Sequence[str]) -> bool:
+    """Whether the file is of the route's kind, going by its fields."""
+    sizes = len(known_fields(route)), len(fields)
+    shared = len(match(route, dialect, fields))
+    if dialect.positional:
+        return shared == max(sizes)
+    return shared == min(sizes) or 2 * shared > max(sizes)

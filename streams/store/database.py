@@ -1,0 +1,104 @@
+"""The target database, embedded or on a server. Every statement sent through here must be safe to repeat."""
+
+import io
+import json
+import logging
+import threading
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import polars as pl
+from clickhouse_connect.driver.exceptions import ClickHouseError
+
+from streams.model.errors import OutageError
+from streams.model.retry import through_outages
+from streams.routes.options import ServiceOptions
+from streams.store import sql
+from streams.store.errors import BusyError, translated
+from streams.store.server import Server, place_of
+from streams.store.sharing import Holder, hold_or_join
+
+Result = TypeVar("Result")
+# The driver would log each error that we go on to handle.
+logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)
+
+
+class Database:
+    def __init__(self, folder: Path, options: ServiceOptions, patience_seconds: float) -> None:
+        """Raises OutageError at once if a server cannot be reached. Later outages are waited out, with patience."""
+        self._folder, self._options, self.patience_seconds = folder, options, patience_seconds
+        self._url = options.db_url.get_secret_value() if options.db_url else None
+        self.place = place_of(self._url) if self._url else str(folder)
+        self._connection: Holder | Server | None = None
+        self._connecting = threading.Lock()
+        through_outages(lambda: self._once(lambda connection: None), 0 if self._url else patience_seconds)
+
+    @property
+    def is_held_here(self) -> bool:
+        return isinstance(self._connection, Holder)
+
+    def _once(self, action: Callable[[Holder | Server], Result]) -> Result:
+        try:
+            with self._connecting:
+                connection = self._connection = self._connection or self._connect()
+            return action(connection)
+        except ClickHouseError as error:
+            failure = translated(error, self.place)
+        if isinstance(failure, OutageError) and not isinstance(failure, BusyError) and not self.is_held_here:
+            # The process that held the embedded database may have ended, and then it is our turn.
+            self._connection = None
+        raise failure
+
+    def _connect(self) -> Holder | Server:
+        if self._url is None:
+            return hold_or_join(self._folder)
+        password = self._options.db_password
+        return Server(self._url, self._options.db_user, password.get_secret_value() if password else None)
+
+    def run(self, statement: str, lock: str | None = None) -> bytes:
+        """No two statements with the same `lock` run at once, whichever process sends them."""
+        return through_outages(lambda: self._once(lambda c: c.run(statement, lock)), self.patience_seconds)
+
+    def run_once(self, statement: str, default_format: str = "TabSeparated") -> bytes:
+        """For a user's own statement, which may not be safe to repeat."""
+        return self._once(lambda connection: connection.run(statement, None, default_format))
+
+    def rows(self, query: str) -> list[dict[str, Any]]:
+        settings = "output_format_json_quote_64bit_integers = 0, date_time_output_format = 'iso'"
+        lines = self.run(f"{query} SETTINGS {settings} FORMAT JSONEachRow").splitlines()
+        return [json.loads(line.decode(errors="replace")) for line in lines]
+
+    def frame(self, query: str, schema: pl.Schema) -> pl.DataFrame:
+        # Strings come as bytes, since a rejected record need not be UTF-8.
+        data = self.run(f"{query} SETTINGS output_format_arrow_string_as_string = 0 FORMAT ArrowStream")
+        return pl.read_ipc_stream(io.BytesIO(data)).cast(schema) if data else schema.to_frame()
+
+    def insert(
+        self, table: str, rows: pl.DataFrame, where: str = "1", lock: str | None = None, select: str | None = None
+    ) -> None:
+        """Inserts those of the rows that meet the condition. They are durable on return."""
+        structure = ", ".join(f"{sql.name(column)} {sql.type_of(dtype)}" for column, dtype in rows.schema.items())
+
+        def attempt(connection: Holder | Server) -> None:
+            connection.insert(
+                f"INSERT INTO {sql.name(table)} ({sql.names(rows.columns)}) SETTINGS {insert_settings()} "
+                f"SELECT {select or '*'} FROM input({sql.value(structure)}) WHERE {where} FORMAT ArrowStream",
+                rows,
+                lock,
+            )
+
+        through_outages(lambda: self._once(attempt), self.patience_seconds)
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+
+
+def insert_settings() -> str:
+    """A fresh token keeps ClickHouse's own deduplication from dropping a retry whose rows never landed."""
+    return (
+        f"async_insert = 0, insert_deduplication_token = '{uuid.uuid4().hex}', "
+        "insert_allow_materialized_columns = 1, max_partitions_per_insert_block = 0"
+    )

@@ -1,0 +1,116 @@
+"""The record of every load: its receipt, its plan, and what it takes to know its file again."""
+
+import time
+import uuid
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+import polars as pl
+from pydantic import Field
+
+from streams.model.plan import Plan
+from streams.model.receipt import Receipt, Status
+from streams.store import sql
+from streams.store.database import Database
+from streams.store.schema import AUDIT, LOADS, receipts
+
+# No row of such a load may be in its table.
+CLOSED = sql.values(status.value for status in (Status.FAILED, Status.REPLACED, Status.UNDONE))
+_LIVE = "status IN ('loading', 'done')"
+
+
+class Entry(Receipt):
+    """A receipt, and what only the pipeline needs."""
+
+    # Finds the entry again once registering has given it its id.
+    token: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    plan: str = ""
+    # Two loads into one table with the same identity would give the same rows.
+    identity: str = ""
+    head: int = 0
+    modified_ns: int = 0
+    # The earlier load whose file this one's begins with.
+    follows: int = 0
+    last_row: int | None = None
+    last_length: int = 0
+    # Whether a closed load's rows are gone from its table.
+    cleared: bool = False
+    audit_table: str = AUDIT
+
+    @property
+    def parsed_plan(self) -> Plan:
+        return Plan.model_validate_json(self.plan)
+
+    @property
+    def receipt(self) -> Receipt:
+        return Receipt.model_construct(**{name: getattr(self, name) for name in Receipt.model_fields})
+
+
+_DTYPES = {int: pl.Int64, int | None: pl.Int64, bool: pl.Boolean, list[str]: pl.List(pl.String)}
+_DTYPES |= dict.fromkeys([datetime, datetime | None], pl.Datetime("us", "UTC"))
+_SCHEMA = {name: _DTYPES.get(field.annotation, pl.String) for name, field in Entry.model_fields.items()}
+
+
+def _frame(entries: Sequence[Entry]) -> pl.DataFrame:
+    # The status comes first in the revision, so a late writer cannot move it back.
+    revisions = [(list(Status).index(entry.status) << 56) + time.time_ns() // 1000 for entry in entries]
+    frame = pl.DataFrame([entry.model_dump() for entry in entries], schema=_SCHEMA)  # type: ignore[arg-type]
+    return frame.with_columns(revision=pl.Series(revisions))
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def _entries(self, where: str) -> list[Entry]:
+        rows = self._database.rows(f"SELECT * FROM {LOADS} FINAL WHERE {where} ORDER BY load")
+        return list(map(Entry.model_validate, rows))
+
+    def get(self, loads: Iterable[int]) -> dict[int, Entry]:
+        return {entry.load: entry for entry in self._entries(f"load IN {sql.values(loads)}")}
+
+    def with_heads(self, heads: Iterable[int]) -> list[Entry]:
+        """The loads that a file with these heads may repeat or continue."""
+        return self._entries(f"head IN {sql.values(heads)} AND status IN ('loading', 'done', 'replaced')")
+
+    def uncleared(self) -> list[Entry]:
+        return self._entries(f"status IN {CLOSED} AND NOT cleared")
+
+    def register(self, entries: Sequence[Entry], force: bool = False) -> list[Entry]:
+        """Gives each entry an id above all earlier ones.
+
+        Where a live load has the same table and identity, that one is returned instead, unless `force` is set.
+        So two instances that race for a file get one load.
+        """
+        if not entries:
+            return []
+        frame = _frame(entries).with_columns(load=pl.int_range(len(entries)))
+        tokens, identities = sql.values(frame["token"]), sql.values(frame["identity"].unique())
+        twins = f"identity IN {identities} AND {_LIVE if not force else '0'}"
+        first = f"greatest({time.time_ns() // 1000}, (SELECT toInt64(max(load)) + 1 FROM {LOADS}))"
+        self._database.insert(
+            LOADS,
+            frame,
+            select=f"* REPLACE (load + {first} AS load)",
+            where=f"token NOT IN (SELECT token FROM {LOADS} WHERE token IN {tokens}) AND (status != 'loading' OR "
+            f"(table, identity) NOT IN (SELECT table, identity FROM {LOADS} FINAL WHERE {twins}))",
+            lock=LOADS,
+        )
+        found = self._entries(f"token IN {tokens} OR ({twins})")
+        by_token = {entry.token: entry for entry in found}
+        live = {
+            (entry.table, entry.identity): entry for entry in found if entry.status in (Status.LOADING, Status.DONE)
+        }
+        return [
+            by_token.get(entry.token) or live.get((entry.table, entry.identity)) or self.register([entry], force)[0]
+            for entry in entries
+        ]
+
+    def update(self, entries: Sequence[Entry]) -> None:
+        if entries:
+            self._database.insert(LOADS, _frame(entries))
+
+    def receipts(self, route: str | None = None, loads: Iterable[int] | None = None) -> list[Receipt]:
+        where = f"load IN {sql.values(loads)}" if loads is not None else "audit_table != ''"
+        where += f" AND route = {sql.value(route)}" if route else ""
+        return list(map(Receipt.model_validate, self._database.rows(f"{receipts(where)} ORDER BY load")))
