@@ -69,17 +69,32 @@ class Block:
         return Spans(starts[:-1], ends, int(starts[-1]))
 
 
+class Slicer:
+    """Makes columns of pieces of one buffer. They are Arrow's views into it, so nothing is copied twice."""
+
+    # A view is a length and 12 bytes: the piece itself if it fits, else its first four bytes and its offset.
+    _MASKS = (255 * (np.arange(-4, 12) < np.array([*range(13), 4])[:, None])).astype(np.uint8).view(np.uint32)
+
+    def __init__(self, data: bytes) -> None:
+        padded = b"".join((bytes(4), data, bytes(12)))
+        self._data = memoryview(padded)[4:]
+        # Item n has room for a length, and then the 12 bytes from offset n.
+        self._views = np.ndarray(len(data) + 1, np.complex128, padded, strides=1)
+
+    def column(self, starts: Offsets, ends: Offsets, null: np.ndarray | None = None, as_text: bool = True) -> pl.Series:
+        """`as_text` trusts the pieces to be UTF-8."""
+        lengths = ends - starts
+        views = self._views[starts].view(np.uint32).reshape(-1, 4)
+        views &= self._MASKS.take(lengths, axis=0, mode="clip")
+        views[:, 0] = lengths
+        views[:, 3] |= starts.astype(np.uint32) * (lengths > 12)
+        valid = pa.py_buffer(np.packbits(~null, bitorder="little")) if null is not None and null.any() else None
+        buffers = [valid, pa.py_buffer(views), pa.py_buffer(self._data)]
+        return pl.Series(pa.Array.from_buffers(pa.string_view() if as_text else pa.binary_view(), starts.size, buffers))
+
+
 def slices(data: bytes, starts: Offsets, ends: Offsets, *, as_text: bool = False) -> pl.Series:
-    """Pieces of `data` that rise and do not overlap, as one column. `as_text` trusts them to be UTF-8."""
-    return interleaved(data, starts, ends, as_text=as_text).gather_every(2)
-
-
-def interleaved(data: bytes, starts: Offsets, ends: Offsets, *, as_text: bool = False) -> pl.Series:
-    """The pieces with the gaps between them, which lets Arrow use `data` without copying it."""
-    offsets = np.zeros(max(2 * starts.size, 1), np.int64)
-    offsets[0 : 2 * starts.size : 2], offsets[1::2] = starts.ravel(), ends.ravel()
-    kind = pa.large_string() if as_text else pa.large_binary()
-    return pl.Series(pa.Array.from_buffers(kind, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)]))
+    return Slicer(data).column(starts, ends, as_text=as_text)
 
 
 def cut(content: Content, dialect: Dialect, find: Callable[[Block], Spans] = lambda b: b.lines) -> Iterator[Records]:

@@ -5,7 +5,8 @@ import polars as pl
 from streams.model.causes import Cause
 from streams.process.rejects import Rejects
 from streams.routes.options import Column
-from streams.values.convert import convert, explanation, opposite_formats
+from streams.values.convert import convert
+from streams.values.explain import explain, opposite_formats
 from streams.values.options import ValueOptions
 from streams.values.texts import as_text
 from streams.values.types import ColumnType
@@ -18,8 +19,7 @@ def typed(
     converted = convert(cells, type_, options)
     values, misfits = converted.values, converted.misfits
     if misfits.height:
-        cause, message = explanation(type_, options)
-        why = misfits.with_columns(cause=cause, message=message)
+        why = misfits.hstack(explain(misfits["text"], type_, options))
         rejects.add(index.gather(why["index"]), why["cause"], why["message"], column.name, why["text"])
     if column.default is not None and values.has_nulls():
         values = values.fill_null(default_of(column, type_, options))

@@ -1,16 +1,15 @@
-"""Reads a column of text as a ClickHouse type, and says why for each value that does not fit."""
+"""Reads a column of text as a ClickHouse type and sets apart the values that do not fit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import polars as pl
 
-from streams.model.causes import Cause
 from streams.values import dates, numbers, texts
 from streams.values.options import ValueOptions
-from streams.values.patterns import swapped
-from streams.values.types import ColumnType, parse_type
+from streams.values.patterns import Pattern
+from streams.values.types import ColumnType
 
 # These mean NULL only in a column that is not text.
 NULL_WORDS = ["", "na", "n/a", "#n/a", "nan", "null", "(null)", "none", "nil", "nat", "\\n", "-"]
@@ -40,22 +39,35 @@ def dtype_of(type_: ColumnType) -> pl.DataType:
     return pl.Boolean() if type_.kind == "bool" else pl.String()
 
 
-def readings(text: pl.Expr, type_: ColumnType, options: ValueOptions, example: str | None = None) -> Iterator[pl.Expr]:
+def _readings(type_: ColumnType, options: ValueOptions, example: str) -> list[Callable[[pl.Series], pl.Series]]:
     """The ways to read text as the type, commonest first. Each gives the exact value or NULL."""
-    trimmed = text.str.strip_chars()
+    if type_.kind in _TEMPORAL:
+        return [partial(_read_date, type_, options, pattern) for pattern in dates.patterns_for(type_, options, example)]
+    return [partial(_evaluate, way) for way in _expressions(type_, options)]
+
+
+def _read_date(type_: ColumnType, options: ValueOptions, pattern: Pattern, cells: pl.Series) -> pl.Series:
+    values = dates.read(cells, type_, options, pattern)
+    return values if type_.kind == "time" else dates.only(values, dates.in_range(values, type_))
+
+
+def _evaluate(expression: pl.Expr, cells: pl.Series) -> pl.Series:
+    return cells.to_frame("text").with_columns(value=expression).get_column("value")
+
+
+@lru_cache(maxsize=1024)
+def _expressions(type_: ColumnType, options: ValueOptions) -> list[pl.Expr]:
+    trimmed = _TEXT.str.strip_chars()
     if type_.kind in _NUMERIC:
-        yield numbers.read_common(numbers.plain(text, options), type_)
-        yield numbers.read_any(numbers.plain(trimmed, options), type_, options)
-    elif type_.kind == "bool":
-        yield pl.when(text == "true").then(True).when(text == "false").then(False)
+        common = numbers.read_common(numbers.plain(_TEXT, options), type_)
+        return [common, numbers.read_any(numbers.plain(trimmed, options), type_, options)]
+    if type_.kind == "bool":
         word = trimmed.str.to_lowercase()
-        yield pl.when(word.is_in(_TRUE)).then(True).when(word.is_in(_FALSE)).then(False)
-    elif type_.kind in _TEMPORAL:
-        for pattern in dates.patterns_for(type_, options, example):
-            value = dates.read(text, type_, options, pattern)
-            yield value if type_.kind == "time" else pl.when(dates.in_range(value, type_)).then(value)
-    else:
-        yield texts.read(text, type_)
+        return [
+            pl.when(_TEXT == "true").then(True).when(_TEXT == "false").then(False),
+            pl.when(word.is_in(_TRUE)).then(True).when(word.is_in(_FALSE)).then(False),
+        ]
+    return [texts.read(_TEXT, type_)]
 
 
 def convert(cells: pl.Series, type_: ColumnType, options: ValueOptions) -> Converted:
@@ -71,24 +83,24 @@ def convert(cells: pl.Series, type_: ColumnType, options: ValueOptions) -> Conve
         return Converted(cells, _NO_MISFITS)
     if type_.element:
         return _convert_arrays(cells, type_.element, options)
-    ways = readings(_TEXT, type_, options, example=str(cells.first(ignore_nulls=True)))
-    frame = cells.to_frame("text")
-    values = frame.with_columns(value=next(ways))["value"]
+    first, *others = _readings(type_, options, example=str(cells.first(ignore_nulls=True)))
+    values = first(cells)
     if values.null_count() == cells.null_count():
         return Converted(values, _NO_MISFITS)
-    left = frame.with_row_index().filter(values.is_null() & cells.is_not_null())
+    left = cells.to_frame("text").with_row_index().filter(values.is_null() & cells.is_not_null())
     if type_.kind in _TEMPORAL and (left["text"] != (trimmed := left["text"].str.strip_chars())).any():
-        left, ways = left.with_columns(trimmed), readings(_TEXT, type_, options)
+        left, others = left.with_columns(trimmed), [first, *others]
     found = []
-    for way in ways:
-        tried = left.with_columns(value=way)
-        found.append(tried.drop_nulls("value"))
-        left = tried.filter(pl.col("value").is_null()).drop("value")
+    for way in others:
+        tried = way(left["text"])
+        if tried.null_count() < left.height:
+            found.append(left.with_columns(value=tried).drop_nulls("value"))
+            left = left.filter(tried.is_null())
         if left.is_empty():
             break
-    if found and not (late := pl.concat(found)).is_empty():
+    if found:
         spread = pl.DataFrame({"index": pl.int_range(len(cells), dtype=pl.UInt32, eager=True)})
-        values = values.fill_null(spread.join(late, on="index", how="left", maintain_order="left")["value"])
+        values = values.fill_null(spread.join(pl.concat(found), on="index", how="left", maintain_order="left")["value"])
     return Converted(values, left.filter(~is_null_word(_TEXT)))
 
 
@@ -112,7 +124,7 @@ def _native(cells: pl.Series, type_: ColumnType, options: ValueOptions) -> pl.Se
     kept = values.cast(cells.dtype, strict=False).equals(cells)
     if type_.kind in ("date", "timestamp"):
         whole_unit = type_.kind == "date" or type_.scale in (3, 6, 9)
-        kept &= whole_unit and values.to_frame("v").select(dates.in_range(pl.col("v"), type_).all()).item()
+        kept &= whole_unit and dates.in_range(values, type_).all()
     return values if kept else None
 
 
@@ -130,58 +142,3 @@ def _convert_arrays(cells: pl.Series, element: ColumnType, options: ValueOptions
     unread = pl.col("items").is_null() & ~is_null_word(_TEXT)
     misfits = arrays.filter(unread | pl.col("index").is_in(wrong.implode())).select("index", "text")
     return Converted(joined["items"].fill_null([]), misfits)
-
-
-@lru_cache(maxsize=1024)
-def explanation(type_: ColumnType, options: ValueOptions) -> tuple[pl.Expr, pl.Expr]:
-    """The cause and the message for each of a column's misfits, as expressions over `text`."""
-    text = _TEXT.str.strip_chars()
-    cases: list[tuple[pl.Expr, Cause, str]] = []
-    otherwise = f"is not a valid {type_.name}"
-    if type_.kind in _NUMERIC:
-        plain = numbers.plain(text, options)
-        number = plain.str.contains(numbers.NUMBER)
-        otherwise = "is not an integer" if type_.kind == "integer" else "is not a number"
-        padded = "has leading zeros, which a number would lose. Make the column String, or set leadingZeros: true"
-        marks = "has other marks than the route expects. Set decimalMark and thousandsMark as the file has them"
-        cases = [
-            (number & plain.str.contains(numbers.PADDED) & (not options.leading_zeros), Cause.BAD_VALUE, padded),
-            (number, Cause.OUT_OF_RANGE, f"does not fit {type_.name} exactly. Widen the column's type"),
-            (text.str.contains(r"^[+-]?[0-9]+(?:[.,'\s][0-9]+)+$"), Cause.BAD_VALUE, marks),
-        ]
-    elif type_.kind in ("date", "timestamp"):
-        cases = _date_cases(text, type_, options)
-        spelled = " or ".join(options.date_formats) or "ISO 8601 (yyyy-MM-dd)"
-        otherwise = f"is not a date in the format {spelled}. If it is a date, add its pattern to dateFormats"
-    elif type_.kind == "bool":
-        otherwise = "is neither true nor false"
-    cause, message = pl.lit(Cause.BAD_VALUE.value), pl.lit(otherwise)
-    for holds, its_cause, its_message in reversed(cases):
-        cause = pl.when(holds).then(pl.lit(its_cause.value)).otherwise(cause)
-        message = pl.when(holds).then(pl.lit(its_message)).otherwise(message)
-    return cause, message
-
-
-def _date_cases(text: pl.Expr, type_: ColumnType, options: ValueOptions) -> list[tuple[pl.Expr, Cause, str]]:
-    def reads(type_: ColumnType, **changes: object) -> pl.Expr:
-        changed = options.model_copy(update=changes)
-        tried = (dates.read(text, type_, changed, pattern) for pattern in dates.patterns_for(type_, changed))
-        return pl.any_horizontal(value.is_not_null() for value in tried)
-
-    first, past = dates.limits(type_)
-    cases = [
-        (reads(type_), Cause.OUT_OF_RANGE, f"lies outside {type_.name}, which runs from {first:%F} up to {past:%F}"),
-        (reads(type_, timezone="UTC"), Cause.BAD_VALUE, f"was skipped or repeated by the clocks of {options.timezone}"),
-        (reads(parse_type("DateTime64(9)")), Cause.OUT_OF_RANGE, f"is more exact than {type_.name}. Widen the type"),
-    ]
-    if opposite := opposite_formats(options):
-        message = f"has day and month in the opposite order to {options.date_formats[0]}"
-        cases.append((reads(type_, date_formats=opposite), Cause.DATE_ORDER, message))
-    return cases
-
-
-def opposite_formats(options: ValueOptions) -> tuple[str, ...]:
-    """The date formats with day and month exchanged, where a file could be written that way."""
-    return tuple(
-        other for text in options.date_formats if (other := swapped(text)) and other not in options.date_formats
-    )

@@ -1,4 +1,4 @@
-"""Text to dates and instants. Each expression gives the exact value or NULL, because ClickHouse would clamp it."""
+"""Text to dates and instants. Each reading gives the exact value or NULL, because ClickHouse would clamp it."""
 
 import re
 from datetime import UTC, datetime
@@ -14,7 +14,7 @@ ISO = (
     "yyyy-MM-dd",
     *(
         f"yyyy-MM-dd{gap}{clock}{zone}"
-        for clock in ("HH:mm:ss[.SSS]", "HH:mm")
+        for clock in ("HH:mm:ss", "HH:mm:ss[.SSS]", "HH:mm")
         for zone in ("", "X", " X", " z")
         for gap in (" ", "'T'")
     ),
@@ -39,7 +39,7 @@ def limits(type_: ColumnType) -> tuple[datetime, datetime]:
     return datetime(1900, 1, 1, tzinfo=UTC), datetime(2262 if type_.scale > 6 else 2300, 1, 1, tzinfo=UTC)
 
 
-def in_range(value: pl.Expr, type_: ColumnType) -> pl.Expr:
+def in_range(value: pl.Series, type_: ColumnType) -> pl.Series:
     first, past = (limit.date() if type_.kind == "date" else limit for limit in limits(type_))
     return value.is_between(first, past, closed="left")
 
@@ -53,47 +53,54 @@ def patterns_for(type_: ColumnType, options: ValueOptions, example: str | None =
     return patterns
 
 
-def read(text: pl.Expr, type_: ColumnType, options: ValueOptions, pattern: Pattern) -> pl.Expr:
+def read(texts: pl.Series, type_: ColumnType, options: ValueOptions, pattern: Pattern) -> pl.Series:
     """The value of texts that have the pattern, whatever the type's range."""
-    text = pl.when(text.str.contains(f"^{pattern.regex}$")).then(text)
+    texts = only(texts, texts.str.contains(f"^{pattern.regex}$"))
+    if texts.null_count() == len(texts):
+        return texts.cast(pl.String if type_.kind == "time" else dtype_of(type_))
     if pattern.text in EPOCHS:
-        return _from_epoch(text, type_, EPOCHS[pattern.text])
-    if ",]" in pattern.regex or ",S" in pattern.text:
-        text = text.str.replace(",", ".", literal=True) if "," not in pattern.strptime else _point(text)
+        return texts.to_frame("text").select(_from_epoch(pl.col("text"), type_, EPOCHS[pattern.text])).to_series()
+    if "%.f" in pattern.strptime and texts.str.contains(",", literal=True).any():
+        simple = "," not in pattern.strptime
+        texts = texts.str.replace(",", ".", literal=True) if simple else texts.str.replace(r"(:\d\d),(\d)", "$1.$2")
     if type_.kind == "time":
-        return text.str.to_time(pattern.strptime, strict=False, cache=False).dt.to_string("%H:%M:%S%.f")
+        return texts.str.to_time(pattern.strptime, strict=False, cache=False).dt.to_string("%H:%M:%S%.f")
     if not pattern.has_time:
-        day = _century(text.str.to_date(pattern.strptime, strict=False, cache=False), pattern, options)
+        day = _century(texts.str.to_date(pattern.strptime, strict=False, cache=False), pattern, options)
         return day if type_.kind == "date" else _placed(day.cast(pl.Datetime(_unit(type_))), options.timezone)
     if type_.kind == "date":
         # The day as written, and only where no time of day is lost.
-        local = pattern.strptime.replace("%#z", "")
-        written = text.str.replace("(?:Z|[+-]00(?::?00)?)$", "") if pattern.has_offset else text
-        moment = _century(written.str.to_datetime(local, time_unit="us", strict=False, cache=False), pattern, options)
-        return pl.when(moment == moment.dt.truncate("1d")).then(moment.dt.date())
+        written = texts.str.replace("(?:Z|[+-]00(?::?00)?)$", "") if pattern.has_offset else texts
+        moment = _century(_parse(written, pattern.strptime.replace("%#z", ""), "us"), pattern, options)
+        return only(moment, moment == moment.dt.truncate("1d")).dt.date()
     if type_.scale > 6:
         # Nanoseconds since 1970 overflow outside these years.
-        year = text.str.to_datetime(pattern.strptime, time_unit="ms", strict=False, cache=False).dt.year()
-        text = pl.when(year.is_between(1678, 2261)).then(text)
-    moment = text.str.to_datetime(pattern.strptime, time_unit=_unit(type_), strict=False, cache=False)
-    moment = _century(moment, pattern, options)
+        texts = only(texts, _parse(texts, pattern.strptime, "ms").dt.year().is_between(1678, 2261))
+    moment = _century(_parse(texts, pattern.strptime, _unit(type_)), pattern, options)
     return moment if pattern.has_offset else _placed(moment, "UTC" if "z" in pattern.letters else options.timezone)
 
 
-def _point(text: pl.Expr) -> pl.Expr:
-    return text.str.replace("(:[0-9]{2}),([0-9])", "$1.$2")
+def only(values: pl.Series, kept: pl.Series) -> pl.Series:
+    """NULL where `kept` is false."""
+    return values if kept.all() else values.set(~kept.fill_null(False), None)
 
 
-def _placed(local: pl.Expr, timezone: str) -> pl.Expr:
+def _parse(texts: pl.Series, strptime: str, unit: Literal["ms", "us", "ns"]) -> pl.Series:
+    return texts.str.to_datetime(strptime, time_unit=unit, strict=False, cache=False)
+
+
+def _placed(local: pl.Series, timezone: str) -> pl.Series:
     """NULL for a time that the clocks skipped or showed twice."""
+    if timezone == "UTC":
+        return local.dt.convert_time_zone("UTC")
     return local.dt.replace_time_zone(timezone, ambiguous="null", non_existent="null").dt.convert_time_zone("UTC")
 
 
-def _century(value: pl.Expr, pattern: Pattern, options: ValueOptions) -> pl.Expr:
+def _century(value: pl.Series, pattern: Pattern, options: ValueOptions) -> pl.Series:
     if "%y" not in pattern.strptime:
         return value
     year, start = value.dt.year(), options.two_digit_year_start
-    return value.dt.offset_by(pl.format("{}y", start + (year - start) % 100 - year))
+    return value.dt.offset_by(pl.lit((start + (year - start) % 100 - year).cast(pl.String) + "y"))
 
 
 def _from_epoch(text: pl.Expr, type_: ColumnType, digits: int) -> pl.Expr:

@@ -11,7 +11,7 @@ from streams.formats.delimited.cells import find_cells
 from streams.formats.delimited.detection import detect
 from streams.formats.delimited.quoting import Marks, find_records
 from streams.formats.options import Dialect
-from streams.formats.text import Offsets, cut
+from streams.formats.text import cut
 from streams.model.causes import Cause
 from streams.model.chunk import Records
 from streams.values.patterns import escape
@@ -31,16 +31,15 @@ def split(content: Content, dialect: Dialect) -> Iterator[Records]:
 
 def parse(records: pl.Series, dialect: Dialect, paths: Sequence[str]) -> Parsed:
     marks, width = _marks(dialect), len(dialect.fields)
-    repeats_header = (
-        records.str.strip_prefix("\ufeff") == dialect.found["header"] if width > 1 and dialect.header else None
-    )
+    header = dialect.found["header"] if width > 1 else None
+    repeats_header = (records == header) | (records == f"\ufeff{header}") if header else None
     if trailing := dialect.found["trailing"]:
         records = records.str.replace(f'(?:{escape(marks.delimiter)} *(?:"")?){{{trailing}}} *$', "")
     cells = find_cells(records, marks)
     wrong = cells.counts != width
     unclosed = np.zeros(len(records), bool)
     unclosed[cells.records_of(cells.unclosed)] = True
-    skipped = cells.blank
+    skipped = cells.blank.copy()
     if repeats_header is not None:
         skipped |= repeats_header.to_numpy()
     if dialect.comment:
@@ -48,14 +47,19 @@ def parse(records: pl.Series, dialect: Dialect, paths: Sequence[str]) -> Parsed:
     elif wrong.any():
         skipped |= wrong & records.str.starts_with("# ").to_numpy()
     bad = np.flatnonzero((wrong | unclosed) & ~skipped)
-    good = np.flatnonzero(~(wrong | unclosed | skipped))
+    whole = ~(wrong | unclosed | skipped)
+    good = np.flatnonzero(whole)
     in_quotes = np.zeros(cells.empty.size, bool)
     in_quotes[cells.quoted] = True
     null = cells.empty if dialect.found["allQuoted"] else cells.empty & ~in_quotes
-    columns = {}
-    for offset, name in enumerate(dialect.fields):
-        at = cells.firsts[good] + offset
-        columns[name] = _unescaped(_gather(cells.texts, at, null.take(at)), in_quotes.take(at), marks)
+    texts = cells.texts(null)
+    if good.size < len(records):
+        kept = np.repeat(whole, cells.counts)
+        texts, in_quotes = texts.filter(pl.Series(kept)), in_quotes[kept]
+    columns = {
+        name: _unescaped(texts.gather_every(width, offset), in_quotes[offset::width], marks)
+        for offset, name in enumerate(dialect.fields)
+    }
     rejects = pl.DataFrame({"index": bad.astype(np.uint32), "cells": cells.counts[bad], "unclosed": unclosed[bad]})
     miscounted = pl.format(f"has {{}} cells, not {width}. Look for a missing or unquoted delimiter", "cells")
     rejects = rejects.select(
@@ -66,14 +70,9 @@ def parse(records: pl.Series, dialect: Dialect, paths: Sequence[str]) -> Parsed:
     return Parsed(pl.DataFrame(columns), pl.Series("index", good.astype(np.uint32)), rejects, int(skipped.sum()))
 
 
-def _gather(texts: pl.Series, cells: Offsets, null: np.ndarray) -> pl.Series:
-    index = pl.Series((2 * cells).astype(np.uint32))
-    return texts.gather(index.set(pl.Series(null), None) if null.any() else index)
-
-
 def _unescaped(texts: pl.Series, in_quotes: np.ndarray, marks: Marks) -> pl.Series:
     escaped = {marks.escape + text: text for text in marks.escapable} if marks.escape not in ("", marks.quote) else {}
     plain = texts.str.replace_many(escaped) if escaped else texts
     if in_quotes.any() and texts.str.contains(marks.quote * 2, literal=True).any():
-        return texts.str.replace_many({**escaped, marks.quote * 2: marks.quote}).zip_with(pl.Series(in_quotes), plain)
+        return texts.str.replace_many({**escaped, marks.quote * 2: marks.quote}).zip_with(pl.Series(in_quotes.copy()), plain)
     return plain

@@ -1,20 +1,22 @@
 """Where the cells of some records are, without their quotes and the spaces around them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from streams.formats.delimited.quoting import Marks, Scan
-from streams.formats.text import Offsets, interleaved, slices
+from streams.formats.text import Offsets, Slicer
 
 
 @dataclass(frozen=True)
 class Cells:
     """Every cell of some records, in order."""
 
-    # Each cell is followed by the gap after it, so cell n is at 2n.
-    texts: pl.Series
+    slicer: Slicer
+    starts: Offsets
+    ends: Offsets
     # For each record: its first cell and its number of cells.
     firsts: Offsets
     counts: Offsets
@@ -23,7 +25,10 @@ class Cells:
     unclosed: Offsets
     empty: np.ndarray
 
-    @property
+    def texts(self, null: np.ndarray | None = None) -> pl.Series:
+        return self.slicer.column(self.starts, self.ends, null)
+
+    @cached_property
     def blank(self) -> np.ndarray:
         """For each record, whether all its cells are empty."""
         return np.logical_and.reduceat(self.empty, self.firsts)
@@ -35,7 +40,7 @@ class Cells:
 def find_cells(records: pl.Series, marks: Marks) -> Cells:
     data = records.str.join("\n").cast(pl.Binary).item()
     record_ends = np.cumsum(records.str.len_bytes().to_numpy() + 1, dtype=np.intp) - 1
-    scan = Scan(data, marks, record_ends)
+    scan, slicer = Scan(data, marks, record_ends), Slicer(data)
     delimiters = scan.delimiters()
     before = np.searchsorted(delimiters, record_ends)
     counts = np.diff(before, prepend=0) + 1
@@ -51,22 +56,21 @@ def find_cells(records: pl.Series, marks: Marks) -> Cells:
         ends[padded] = np.maximum(scan.past_blanks(ends[padded] - 1, -1) + 1, starts[padded])
         first[padded] = scan.data[starts[padded]]
     opened = np.flatnonzero(first == ord(marks.quote)) if marks.quote else np.empty(0, np.intp)
-    quoted, unclosed = _sort_quoted(scan, data, starts[opened], ends[opened], marks)
+    quoted, unclosed = _sort_quoted(scan, slicer, starts[opened], ends[opened], marks)
     starts[opened[quoted]] += 1
     ends[opened[quoted]] -= 1
-    texts = interleaved(data, starts, ends, as_text=True)
-    return Cells(texts, firsts, counts, opened[quoted], opened[unclosed], starts == ends)
+    return Cells(slicer, starts, ends, firsts, counts, opened[quoted], opened[unclosed], starts == ends)
 
 
 def _sort_quoted(
-    scan: Scan, data: bytes, starts: Offsets, ends: Offsets, marks: Marks
+    scan: Scan, slicer: Slicer, starts: Offsets, ends: Offsets, marks: Marks
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of the cells that start with a quote: those that are quoted, and those whose quote never closes."""
     quoted = np.zeros(starts.size, bool)
     quoted[np.searchsorted(starts, scan.opens)] = True
     unclosed = np.zeros(starts.size, bool)
     if (rest := np.flatnonzero(~quoted)).size:
-        texts = slices(data, starts[rest], ends[rest], as_text=True)
+        texts = slicer.column(starts[rest], ends[rest])
         quotes = texts.str.count_matches(marks.quote, literal=True).to_numpy()
         quoted[rest] = (quotes == ends[rest] - starts[rest]) & (quotes % 2 == 0)
         # "Weird Al" Yankovic is plain text. "a "b" c" may or may not mean its outer quotes.

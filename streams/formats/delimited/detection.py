@@ -34,7 +34,7 @@ class _Trial:
 
     def rows(self, count: int = SAMPLE_ROWS) -> list[Row]:
         firsts, counts = self.cells.firsts[:count].tolist(), self.cells.counts[:count].tolist()
-        texts = self.cells.texts.head(2 * sum(counts)).gather_every(2).to_list()
+        texts = self.cells.texts().head(sum(counts)).to_list()
         return [texts[first : first + count] for first, count in zip(firsts, counts, strict=True)]
 
     def text(self, record: int) -> bytes:
