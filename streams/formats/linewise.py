@@ -56,7 +56,9 @@ def text_lines(block: Block) -> pl.Series:
 
 
 def head_lines(sample: Sample) -> pl.Series:
-    return text_lines(Block(sample.head, sample.whole))
+    """The head's whole lines, or the start of a first line that is longer than the head."""
+    lines = text_lines(Block(sample.head, sample.whole))
+    return lines if len(lines) else text_lines(Block(sample.head))
 
 
 def is_blank(records: pl.Series) -> pl.Series:

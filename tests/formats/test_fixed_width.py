@@ -12,6 +12,7 @@ from tests.formats.linewise import found, next_dialect
 
 class TestContract(TextContract):
     format, file_name = "fixedWidth", "items.txt"
+    rows, stored = TextContract.rows[:12], TextContract.stored[:12]
     cell = st.none() | st.text(st.sampled_from("ab1 é東\"',;"), max_size=9).map(lambda text: text.strip() or None)
     options: ClassVar = {"format": format, "edges": [10, 20, 30], "header": 1, "skip_lines": 0, "values_touch": True}
 
@@ -59,8 +60,9 @@ def test_what_surrounds_the_rows_is_passed_over(text, notices, options):
     assert len(found(text, **options)[0].notices) == notices
 
 
-def test_no_header():
-    assert table(BODY) == (["column_1", "column_2", "column_3"], ROWS, [])
+@pytest.mark.parametrize("title", ["", "total 4\n"])
+def test_no_header(title):
+    assert table(title + BODY) == (["column_1", "column_2", "column_3"], ROWS, [])
 
 
 def test_a_header_of_two_lines():

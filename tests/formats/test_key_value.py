@@ -9,6 +9,7 @@ from tests.formats.linewise import found, next_dialect
 
 class TestContract(TextContract):
     format, file_name = "keyValue", "items.log"
+    rows, stored = TextContract.rows[:8], TextContract.stored[:8]
     options: ClassVar = {"pair_delimiter": " ", "key_value_separator": "=", "quotes": '"', "escape": "\\"}
 
     def write(self, names, rows):

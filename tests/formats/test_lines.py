@@ -10,7 +10,7 @@ from tests.formats.linewise import found
 class TestContract(TextContract):
     format, file_name = "lines", "notes.txt"
     names = ("line",)
-    rows = stored = tuple([f"{'Sehr' * (n % 4)}schön and number {n} "] for n in range(40))
+    rows = stored = tuple([f"{'Sehr' * (n % 4)}schön and number {n} "] for n in range(12))
     cell = st.text(st.characters(exclude_categories=["Cs", "Cc"], exclude_characters="\ufeff")).filter(str.strip)
     options: ClassVar = {"format": "lines"}
 

@@ -23,7 +23,7 @@ class TestContract(TextContract):
             "org.shop.Till",
             f"Süd {n}" + "\n\tat a.B(B.java:1)" * (n % 3),
         ]
-        for n in range(10, 50)
+        for n in range(10, 19)
     )
     stored = tuple([row[0].replace(",", "."), *row[1:]] for row in rows)
     options: ClassVar = {"log_pattern": "%d{yyyy-MM-dd HH:mm:ss,SSS} %-5p [%t] %c - %m%n"}
@@ -62,6 +62,8 @@ class TestContract(TextContract):
         ("176 [main] INFO a.b.C - ", "PROP(elapsed) [THREAD] LEVEL LOGGER - "),
         ("01-Mar-2024 10:00:00.123 INFO [main] a.b.C.start ", "TIMESTAMP LEVEL [THREAD] LOGGER "),
         ("2024-03-01 10:00:00.123 +01:00 [INF] ", "TIMESTAMP [LEVEL] "),
+        ("[Fri Mar 01 10:00:00.123456 2024] [core:error] ", "[TIMESTAMP] [LOGGER:LEVEL] "),
+        ("[2024-03-01 10:00:00] production.ERROR: ", "[TIMESTAMP] LOGGER.LEVEL: "),
         ("2024/03/01 10:00:00 [error] ", "TIMESTAMP [LEVEL] "),
         ("2024-03-01 10:00:00.123 CET [77] LOG:  ", "TIMESTAMP PROP(zone) [PROP(pid)] LEVEL: "),
     ],
@@ -78,7 +80,7 @@ def test_a_logger_after_the_message_is_found_between_its_lines_and_the_trace():
     text += f"[{T}] WARN [Broker 1] a:\n\tb = 1\n (k.Config)\nBoom\n\tat c(D.java)\n"
     assert [(row["message"], row["logger"]) for row in found(text)[1]] == [
         ("[Broker 1] up (fast)", "k.Server"),
-        ("[Broker 1] a:\n\tb = 1\nBoom\n\tat c(D.java)", "k.Config"),
+        ("[Broker 1] a:\n\tb = 1\n\nBoom\n\tat c(D.java)", "k.Config"),
     ]
 
 

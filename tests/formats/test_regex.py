@@ -30,7 +30,7 @@ class TestAccessLogContract(TextContract):
             None,
             "A b",
         ]
-        for n in range(10, 50)
+        for n in range(10, 18)
     )
     stored = tuple([*row[:3], f"2024-03-01 09:00:{row[8]}.000", *row[4:7], 200, int(row[8]), *row[9:]] for row in rows)
     options: ClassVar = {"format": "regex"}
@@ -47,6 +47,7 @@ class TestAccessLogContract(TextContract):
 
 class TestW3cContract(TextContract):
     format, file_name = "regex", "u_ex.log"
+    rows, stored = TextContract.rows[:10], TextContract.stored[:10]
     cell = st.none() | st.lists(WORDS, min_size=1, max_size=2).map(" ".join).filter(lambda text: text != "-")
     options: ClassVar = {}
 

@@ -98,6 +98,10 @@ def _find_top(sample: Sample, lines: pl.Series, rows: list[Row]) -> _Top:
     kept = (~left_out & (first.is_first_distinct() | (first == "") | (options.header == 0))).arg_true().to_list()
     rows = [rows[index] for index in kept]
     header = find_header(rows, options.header, sample.expected, notes=options.skip_lines is None)
+    if options.header < 1 and options.skip_lines is None:
+        # Lone texts above fuller rows are a title, also where no header follows them.
+        fuller = next((index for index, row in enumerate(rows) if len(row) > 1 and any(row)), 0)
+        header = Header(fuller, 0, []) if header.above < fuller else header
     header_lines = kept[header.above : header.above + header.rows]
     past = header_lines[-1] + 1 if header_lines else kept[header.above] if header.above else 0
     return _Top(header, header_lines, past, passed_over(header, rows))

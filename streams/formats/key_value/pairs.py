@@ -6,8 +6,6 @@ import polars as pl
 
 from streams.values.patterns import escape
 
-_KEY, _VALUE, _PAIR = pl.col("key"), pl.col("value"), pl.col("pair")
-
 
 @dataclass(frozen=True)
 class Marks:
@@ -25,35 +23,39 @@ class Marks:
 
 def find_pairs(lines: pl.Series, marks: Marks) -> pl.DataFrame:
     """For each pair in order: the `index` of its line, its `key` and `value`, and whether it is `sound`."""
-    pieces = pl.DataFrame({"pair": _pieces(lines, marks)}).with_row_index().explode("pair")
-    halves = _PAIR.str.splitn(marks.separator, 2).struct.rename_fields(["key", "value"]).struct.unnest()
-    pairs = pieces.filter(_PAIR.str.strip_chars_start() != "").select("index", halves)
-    pairs = pairs.with_columns(_KEY.str.strip_chars(), _VALUE.str.strip_chars())
-    sound = pairs["value"].is_not_null() & (pairs["key"] != "")
-    values = pairs["value"].set((pairs["value"] == "").fill_null(False), None)
-    if marks.quote and (opened := values.str.starts_with(marks.quote).fill_null(False).arg_true()).len():
-        quoted = values.gather(opened)
-        sound = sound.scatter(opened, sound.gather(opened) & quoted.str.contains(f"^{marks.quoted}$"))
-        values = values.scatter(opened, _unquoted(quoted, marks))
-    if marks.quote:
-        sound &= ~pairs["key"].str.contains(marks.quote, literal=True)
-    return pairs.with_columns(value=values, sound=sound)
+    pieces = _pieces(lines, marks).filter(pl.col("pair") != "")
+    keys, values = pieces["pair"].str.splitn(marks.separator, 2).struct.unnest()
+    if marks.delimiter != " ":
+        keys, values = keys.str.strip_chars(), values.str.strip_chars()
+    sound = values.is_not_null() & (keys != "")
+    values = values.set((values == "").fill_null(False), None)
+    if (at := pieces["has_quote"].arg_true()).len():
+        texts = values.gather(at)
+        opens = texts.str.starts_with(marks.quote).fill_null(False)
+        closes = ~opens | texts.str.contains(f"^{marks.quoted}$")
+        sound = sound.scatter(at, sound.gather(at) & closes & ~keys.gather(at).str.contains(marks.quote, literal=True))
+        values = values.scatter(at.filter(opens), _unquoted(texts.filter(opens), marks))
+    return pl.DataFrame({"index": pieces["index"], "key": keys, "value": values, "sound": sound})
 
 
-def _pieces(lines: pl.Series, marks: Marks) -> pl.Series:
-    """Each line as a list, cut at the delimiters outside quoted values."""
-    pieces = lines.str.split(marks.delimiter)
-    has_quote = lines.str.contains(marks.quote, literal=True)
-    if not marks.quote or not has_quote.any():
-        return pieces
-    delimiter, separator = escape(marks.delimiter), escape(marks.separator)
-    stops = "".join(rf"\x{{{ord(text[0]):x}}}" for text in (marks.delimiter, marks.separator))
-    spaces = "" if marks.delimiter == " " else " *"
-    quoted_pair = f"[^{stops}]*{separator}{spaces}{marks.quoted}{spaces}"
-    # With a delimiter after every pair, each piece ends in exactly one.
-    ended = lines.set(~has_quote, None) + marks.delimiter
-    found = ended.str.extract_all(f"(?:{quoted_pair}|.*?){delimiter}")
-    return found.list.eval(pl.element().str.strip_suffix(marks.delimiter)).zip_with(has_quote, pieces)
+def _pieces(lines: pl.Series, marks: Marks) -> pl.DataFrame:
+    """The texts between the delimiters that lie outside quoted values."""
+    pair, frame = pl.col("pair"), lines.to_frame("pair").with_row_index()
+    cut = pair.str.split(marks.delimiter)
+    if marks.quote and lines.str.contains(marks.quote, literal=True).any():
+        stops = "".join(rf"\x{{{ord(text[0]):x}}}" for text in (marks.delimiter, marks.separator))
+        spaces = "" if marks.delimiter == " " else " *"
+        quoted_pair = f"[^{stops}]*{escape(marks.separator)}{spaces}{marks.quoted}{spaces}"
+        # A match costs more than a split, so a whole run of pairs without quotes is one match.
+        run = rf"(?:[^\x{ord(marks.quote):02x}]*|{quoted_pair}|.*?){escape(marks.delimiter)}"
+        frame = frame.with_columns((pair + marks.delimiter).str.extract_all(run)).explode("pair")
+        frame = frame.with_columns(
+            pair.str.strip_suffix(marks.delimiter), has_quote=pair.str.contains(marks.quote, literal=True)
+        )
+        cut = pl.when("has_quote").then(pl.concat_list(pair)).otherwise(cut)
+    else:
+        frame = frame.with_columns(has_quote=False)
+    return frame.with_columns(cut).explode("pair").with_columns(pair.str.strip_chars())
 
 
 def _unquoted(texts: pl.Series, marks: Marks) -> pl.Series:

@@ -14,7 +14,7 @@ from streams.formats.options import Dialect
 from streams.model.errors import FileError
 
 _LOG_NAME = re.compile(r"[._-](?:log|out|err)(?:[._-][0-9][0-9._-]*)?$", re.IGNORECASE)
-_LEVEL_WORD = re.compile(rf"(?:^|[ \[:])(?:{LEVELS})[ \]:]|\[(?:{LEVELS.lower()})\]")
+_LEVEL_WORD = re.compile(rf"(?:^|[ \[:.])(?:{LEVELS})[ \]:]|[\[:](?:{LEVELS.lower()})\]")
 _LOGGER_LAST = r" \([A-Za-z_][A-Za-z0-9_$]*(?:\.[A-Za-z0-9_$]+)+\)$"
 _CLOCK = "[0-9]:[0-9]{2}:[0-9]{2}"
 _ZONE_NOTICE = "Its times are followed by a zone's abbreviation, which is not read. Name the zone with timezone."

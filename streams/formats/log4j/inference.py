@@ -13,6 +13,8 @@ _LEVEL = f"(?i:{LEVELS})"
 HAS_LEVEL = re.compile(rf"(?<![\w=.\"/])(?:{LEVELS})(?![\w=])|[\[\t]{_LEVEL} *[\]\t]|[0-9Z\]] {_LEVEL}:? ")
 _WORD = r"[^\s:|\[(<][^\s:|]*"
 _DOTTED = r"[A-Za-z_][\w$]*\.[\w$.\[\]/]*[A-Za-z]"
+# With only a space after it, a name needs more than one dot or a capital, or it could be a host or a file.
+_CLASS_NAME = r"[A-Za-z_][\w$]*\.(?:[A-Z]|[\w$]+\.[A-Za-z\[])"
 _SOURCE = r"[\w./-]+\.(?:java|scala|kt|py|go|rs|rb|[jt]s|php|c|cc|cpp|cs)"
 _GAP = r"(?P<before> *)(?P<mark>-{1,3}(?= |$)|[:|\t]|=?>)?(?P<after> *)"
 _MOST_FIELDS = 12
@@ -48,12 +50,14 @@ def _pieces(pattern: str, time: str | None, level_ahead: bool) -> Iterator[_Piec
     known = [
         _Piece("TIMESTAMP", time_regex(time) if time else "(?!)"),
         _Piece("LEVEL", _LEVEL),
+        _Piece("LOGGER:LEVEL", f"[a-z_0-9]+:{_LEVEL}"),
+        _Piece("LOGGER.LEVEL", rf"[a-z]+\.(?:{LEVELS})"),
         _Piece("FILE:LINE", rf"{_SOURCE}:[0-9]+"),
         _Piece("LOGGER:METHOD:LINE", r"[A-Za-z_][\w.$]*:[\w<>$]+:[0-9]+"),
         _Piece("LOGGER:LINE", r"[A-Za-z_][\w.$]*:[0-9]+"),
     ]
     for piece in known:
-        if not any(keyword in pattern for keyword in piece.keywords.split(":")):
+        if not any(keyword in pattern for keyword in re.split("[:.]", piece.keywords)):
             yield piece
             for left, right in ("[]", "()"):
                 yield _Piece(left + piece.keywords + right, rf"\{left} *(?:{piece.regex}) *\{right}")
@@ -69,7 +73,7 @@ def _pieces(pattern: str, time: str | None, level_ahead: bool) -> Iterator[_Piec
     other = "PROP(context)" if "THREAD" in pattern else "THREAD"
     if "LOGGER" not in pattern:
         yield _Piece("[LOGGER]", brackets, rf"\[{_DOTTED}[\w$]* *\]")
-        yield _Piece("LOGGER", _WORD, rf"{_DOTTED}|[^\s:|]+(?: +-| *[:|\t])")
+        yield _Piece("LOGGER", _WORD, rf"{_CLASS_NAME}|[^\s:|]+(?: +-| *[:|\t])")
     yield _Piece(f"[{other}]", brackets)
     if "THREAD" not in pattern:
         yield _Piece("(THREAD)", r"\((?:[^()]|\([^()]*\))*\)")
