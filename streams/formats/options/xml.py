@@ -65,7 +65,7 @@ def _valid_paths(paths: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _valid_tag(text: str) -> str:
-    if not re.fullmatch(rf"(?://?)?{PREFIXED_NAME}(?://?{PREFIXED_NAME})*", text):
+    if not re.fullmatch(rf"(?://?)?{PREFIXED_NAME}(?:/{PREFIXED_NAME})*", text):
         raise ValueError(f"{text!r} is not a tag's name. Write one such as item, or items/item to name its parent too")
     return text
 
@@ -84,7 +84,7 @@ class XmlOptions(Options):
     """Reading: XML"""
 
     record_tag: Annotated[str, AfterValidator(_valid_tag)] | None = Field(
-        None, description="The element that is one record, such as item, or items/item for those within items only."
+        None, description="The element that is one record, such as item, or items/item for the children of items only."
     )
     xpaths: Paths = Field((), description="XPaths within the record that are its only fields, in place of all it has.")
     xml_arrays: Paths = Field((), description="XPaths that give an array even where they find only one value.")

@@ -1,6 +1,7 @@
 """Parses a chunk's records as one document, and says what is wrong with each that cannot be part of it."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -21,7 +22,7 @@ RECORD_DEPTH = 2
 _CLOSING = "</_></_>"
 _DTD_PART = re.compile(
     rf"""<!--.*?(?:-->|\Z)|<!ENTITY\s+(?P<entity>{PREFIXED_NAME})\s+(?P<value>"[^"%]*"|'[^'%]*')\s*>"""
-    r"""|(?P<defaults><!ATTLIST\s(?:[^<>"'%]|"[^<"&]*"|'[^<'&]*')*+>)""",
+    r"""|<!ATTLIST\s+(?P<element>[^\s<>]+)(?:[^<>"'%]|"[^<"&]*"|'[^<'&]*')*+>""",
     re.S,
 )
 _REFERENCE = re.compile(rf"&(?:#0*38;|#x0*26;)?({PREFIXED_NAME});")
@@ -36,7 +37,8 @@ _UNKNOWN_ENTITY = (
 )
 _TOO_DEEP = f"is nested deeper than the limit of {limits.NESTING} elements"
 _EXPANDS = (
-    f"has entities that expand past the limit of {_EXPANSION_RATIO} times its size or {_EXPANSION_BYTES >> 10} KiB"
+    "has entities or default attributes that expand past the limit of "
+    f"{_EXPANSION_RATIO} times its size or {_EXPANSION_BYTES >> 10} KiB. Write their values out"
 )
 _ESCAPE = "has an & or a < that starts nothing. Write them as &amp; and &lt;"
 _UNPAIRED = "has a tag that is not closed, or not opened. Give each start tag its end tag"
@@ -81,16 +83,17 @@ class _NoTree:
 def internal_dtd(prolog: str) -> dict[str, Any]:
     """The entities and default attributes that the file itself spells out, so nothing that names another file."""
     entities: dict[str, str] = {}
-    defaults = []
+    defaults, sizes = [], Counter[str]()
     for part in _DTD_PART.finditer(prolog):
         if "\ufffd" in part[0]:
             continue
         if part["entity"] and _is_sound(part[0]):
             entities.setdefault(part["entity"], part["value"])
-        elif part["defaults"] and _is_sound(part[0]):
+        elif part["element"] and _is_sound(part[0]):
             defaults.append(part[0])
+            sizes[f"<{part['element']}"] += sum(map(len, re.findall(r""""[^"]*"|'[^']*'""", part[0])))
     dtd = "".join([*(f"<!ENTITY {name} {value}>" for name, value in entities.items()), *defaults])
-    return {"dtd": dtd, "entitySizes": _sizes(entities)}
+    return {"dtd": dtd, "expansions": {**sizes, **{f"&{name};": size for name, size in _sizes(entities).items()}}}
 
 
 def _is_sound(declaration: str) -> bool:
@@ -114,7 +117,7 @@ def _sizes(entities: Mapping[str, str]) -> dict[str, int]:
 
 def read_document(records: pl.Series, dialect: Dialect) -> tuple[Document | None, dict[int, str]]:
     """The good records, if there are any, and what is wrong with each of the others, by its position."""
-    faults = dict.fromkeys(_expanding(records, dialect.found["entitySizes"]), _EXPANDS)
+    faults = dict.fromkeys(_expanding(records, dialect.found["expansions"]), _EXPANDS)
     doctype = f"<!DOCTYPE _ [{dtd}]>" if (dtd := dialect.found["dtd"]) else ""
     opening = f"{doctype}<_{declarations(dialect.found['scope'])}><_>"
     records = records.str.strip_chars(" \t\r\n")
@@ -158,11 +161,11 @@ def _alone(data: bytes) -> etree._Element | str:
 
 
 def _expanding(records: pl.Series, sizes: Mapping[str, int]) -> list[int]:
+    """The records that grow too much. `sizes` has what each &entity; adds, and each <element with defaults."""
     if not sizes:
         return []
-    references = {f"&{name};": size for name, size in sizes.items()}
-    size = pl.element().replace_strict(references, default=0, return_dtype=pl.Int64)
-    added = records.str.extract_all("&[^&;<]+;").list.eval(size).list.sum()
+    size = pl.element().replace_strict(sizes, default=0, return_dtype=pl.Int64)
+    added = records.str.extract_all(r"&[^&;<]+;|<[^\s/<>]+").list.eval(size).list.sum()
     allowed = (records.str.len_bytes().cast(pl.Int64) * _EXPANSION_RATIO).clip(0, _EXPANSION_BYTES)
     return (added > allowed).arg_true().to_list()
 

@@ -18,6 +18,9 @@ _MARKUP = re.compile(
 _ATTRIBUTE = re.compile(rf"""\s(?!xmlns|xsi:)({PREFIXED_NAME})\s*=\s*(?:"[^"]*"|'[^']*')""")
 # The only element of a list is taken for its record if nothing in it repeats more often than this.
 _FEW = 20
+# A feed's header can outweigh its few records, so these go by the root's name.
+_FEEDS = {"rss": "item", "feed": "entry"}
+_SCHEMAS = ("xs:schema", "xsd:schema")
 
 
 @dataclass(eq=False)
@@ -79,6 +82,10 @@ def outline(text: str) -> Element:
                 element.closes = True
             else:
                 open_.append((element, set()))
+    for element in list(document.walk()):
+        # A schema beside the data only describes it.
+        data = {name: child for name, child in element.children.items() if name not in _SCHEMAS}
+        element.children = data or element.children
     return document
 
 
@@ -89,7 +96,7 @@ def record_tag(document: Element, earlier: str | None, paths: Sequence[str]) -> 
     for path in paths:
         if (first := re.match(rf"/({PREFIXED_NAME})/", path)) and find(document, first[1]):
             return first[1]
-    record = _repeated(document) or _single(document)
+    record = _feed_item(document) or _repeated(document) or _single(document)
     if earlier and record:
         names = {match_key(label(name)) for name in (*record.children, *record.attributes)}
         if not (record.repeats and record.children) and names.isdisjoint(match_key(label(path)) for path in paths):
@@ -100,13 +107,16 @@ def record_tag(document: Element, earlier: str | None, paths: Sequence[str]) -> 
 
 def find(document: Element, tag: str) -> Element | None:
     """The first element that a record tag means."""
-    *within, own = re.findall("[^/]+", tag)
+    steps = re.findall("[^/]+", tag)
     for element in document.walk():
-        if own in (element.written, element.local):
-            above = iter(element.ancestors)
-            if all(any(name in (ancestor.written, ancestor.local) for ancestor in above) for name in within):
-                return element
+        line = [*element.ancestors, element][-len(steps) :]
+        if len(line) == len(steps) and all(step in (e.written, e.local) for step, e in zip(steps, line, strict=True)):
+            return element
     return None
+
+
+def _feed_item(document: Element) -> Element | None:
+    return next((find(root, _FEEDS[root.local]) for root in document.children.values() if root.local in _FEEDS), None)
 
 
 def _repeated(document: Element) -> Element | None:
@@ -165,7 +175,7 @@ def _tag_of(record: Element, document: Element) -> str:
     above = record.ancestors[1:]
     inside = {*record.walk(), *above}
     namesakes = [element for element in document.walk() if element.local == record.local and element not in inside]
-    within = [ancestor for ancestor in above if ancestor.local == record.local]
-    if any(not other.children.keys() & record.children.keys() for other in namesakes) and above[-1:] != within[-1:]:
-        within.append(above[-1])
-    return "/".join(element.local for element in (*within, record))
+    parts = {*record.children, *record.attributes}
+    has_strangers = any(parts.isdisjoint({*other.children, *other.attributes}) for other in namesakes)
+    first = next((n for n, ancestor in enumerate(above) if ancestor.local == record.local), len(above) - has_strangers)
+    return "/".join(element.local for element in (*above[first:], record))

@@ -22,6 +22,7 @@ _NAME = rb"[A-Za-z_\x80-\xff][\w.:\x80-\xff-]*+"
 # A quoted value may hold a >, but never a <.
 _REST_OF_TAG = rb"""(?:[^<>"']++|"[^<"]*+"|'[^<']*+')*+>"""
 _TAG = re.compile(rb"<(?P<closes>/?)(?P<name>%b)(?P<rest>%b)?" % (_NAME, _REST_OF_TAG))
+_MARKUP_START = re.compile(rb"<(?!<)")
 _DTD_PART = re.compile(rb"""<![A-Z](?:[^<>\["']++|"[^"]*+"|'[^']*+')*+[>\[]""")
 _ATTRIBUTE = re.compile(rb"""\s(?!xmlns|xsi:)(%b)\s*=\s*["']\s*[^\s"']""" % _NAME)
 _PASSAGES = {b"<!--": b"-->", b"<![CDATA[": b"]]>", b"<?": b"?>"}
@@ -53,8 +54,8 @@ class _Ancestor(NamedTuple):
     name: bytes
     path: str
     scope: Scope
-    # How many of the names before the record's own in `recordTag` have been met.
-    met: int
+    # Whether it and those above it have the names that stand before the record's own in `recordTag`.
+    holds_records: bool
 
 
 class _UnfinishedError(Exception):
@@ -65,7 +66,7 @@ class Splitter:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         *self._within, self._tag = [step.encode() for step in re.findall("[^/]+", dialect.record_tag or "")] or [b""]
-        self._open = [_Ancestor(b"", "", {}, 0)]
+        self._open = [_Ancestor(b"", "", {}, not self._within)]
         # Where there is data that belongs to no record, as paths.
         self.outside: dict[str, None] = {}
         # The namespaces around the first record. A record with others around it takes them along in its own tag.
@@ -130,17 +131,15 @@ class Splitter:
             self._at = part.end()
         elif self._in_prolog and self._may_go_on(at):
             raise _UnfinishedError
-        elif self._final and data.find(b">", at) < 0:
+        elif self._final and data.rfind(b">") < at:
             raise FileError(_CUT_SHORT.format("its last tag"))
         else:
-            self._at += 1
+            self._at = markup.start() if (markup := _MARKUP_START.search(data, at + 1)) else self._limit
             self._note_text()
 
     def _start(self, tag: re.Match[bytes]) -> None:
         name, parent = tag["name"], self._open[-1]
-        expected = self._within[parent.met] if parent.met < len(self._within) else self._tag
-        is_expected = expected in (name, name.rpartition(b":")[2])
-        if is_expected and parent.met == len(self._within):
+        if parent.holds_records and _is_named(name, self._tag):
             self._read_records(name)
             return
         self._at, rest = tag.end(), tag["rest"] or b""
@@ -149,10 +148,12 @@ class Splitter:
             self._note(f"{path}/@{attribute[:100].decode(errors='replace')}")
         if not rest.endswith(b"/>"):
             scope = {**parent.scope, **dict(declared(rest.decode(errors="replace")))}
-            self._open.append(_Ancestor(name, path, scope, parent.met + is_expected))
+            names = [*(ancestor.name for ancestor in self._open), name][-len(self._within) :] if self._within else []
+            holds_records = len(names) == len(self._within) and all(map(_is_named, names, self._within))
+            self._open.append(_Ancestor(name, path, scope, holds_records))
             if len(self._open) > limits.NESTING:
                 raise FileError(f"its elements are nested deeper than the limit of {limits.NESTING}")
-            if is_expected or len(self._open) == 2:
+            if (self._within and holds_records) or len(self._open) == 2:
                 self._gap = self._at
 
     def _close(self, tag: re.Match[bytes]) -> None:
@@ -160,11 +161,12 @@ class Splitter:
         depth = next((n for n in range(len(self._open) - 1, 0, -1) if self._open[n].name == name), None)
         if depth and tag["rest"]:
             del self._open[depth:]
-        elif self._tag in (name, name.rpartition(b":")[2]):
+        elif _is_named(name, self._tag):
             # The record's start tag is damaged. It is kept, to be rejected.
             self._bounds += (self._gap, self._at)
             self._gap = self._at
-            del self._open[self._record_depth or len(self._open) :]
+            holders = [n + 1 for n, ancestor in enumerate(self._open) if ancestor.holds_records]
+            del self._open[self._record_depth or max(holders, default=len(self._open)) :]
 
     def _read_records(self, name: bytes) -> None:
         """Reads the record that starts here, and those that follow it at once."""
@@ -236,6 +238,10 @@ class Splitter:
     def _note(self, path: str) -> None:
         if len(self.outside) < limits.COLUMNS:
             self.outside[path] = None
+
+
+def _is_named(written: bytes, step: bytes) -> bool:
+    return step in (written, written.rpartition(b":")[2])
 
 
 @lru_cache(maxsize=256)
