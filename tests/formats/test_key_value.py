@@ -64,8 +64,8 @@ def test_a_repeated_key_keeps_every_value():
 
 
 def test_a_broken_line_costs_itself_and_adds_no_column():
-    _, rows, rejects = found('a=1 b=2\nc=3 d="open e=4\nplain words\n' + "a=5 b=6\n" * 2)
-    assert (rows, rejects) == ([{"a": "1", "b": "2"}, *[{"a": "5", "b": "6"}] * 2], [2, 3])
+    _, rows, rejects = found('a=1 b=2\nc=3 d="open e=4\nplain words\na=7\u00a0b=8\n' + "a=5 b=6\n" * 3)
+    assert (rows, rejects) == ([{"a": "1", "b": "2"}, *[{"a": "5", "b": "6"}] * 3], [2, 3, 4])
 
 
 @pytest.mark.parametrize(

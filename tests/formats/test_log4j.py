@@ -120,6 +120,12 @@ def test_patterns_that_are_given(pattern, text, expected):
     assert ([[row.get(field) for field in dialect.fields] for row in rows], rejects) == ([expected] * 2, [])
 
 
+def test_colour_codes_are_left_out_with_a_notice():
+    dialect, rows, _ = found(f"\x1b[2m{T}\x1b[0m \x1b[32mINFO\x1b[0;39m up\n" * 2)
+    assert rows == [{"timestamp": T, "level": "INFO", "message": "up"}] * 2
+    assert "colour" in dialect.notices[0]
+
+
 def test_a_timestamp_format_gives_the_shape_of_the_time():
     text = "20240301.1000 INFO x\n"
     with pytest.raises(FileError, match="--timestamp-format"):

@@ -28,6 +28,9 @@ def find_pairs(lines: pl.Series, marks: Marks) -> pl.DataFrame:
     if marks.delimiter != " ":
         keys, values = keys.str.strip_chars(), values.str.strip_chars()
     sound = values.is_not_null() & (keys != "")
+    if marks.delimiter == " " and lines.str.contains("\u00a0", literal=True).any():
+        # A no-break space in place of the delimiter would hide the next pair in a value.
+        sound &= pieces["has_quote"] | ~pieces["pair"].str.contains(f"\u00a0.+{escape(marks.separator)}")
     values = values.set((values == "").fill_null(False), None)
     if (at := pieces["has_quote"].arg_true()).len():
         texts = values.gather(at)

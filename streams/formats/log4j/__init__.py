@@ -9,7 +9,7 @@ import polars as pl
 from streams.formats.contract import Content, Parsed
 from streams.formats.linewise import is_blank, sort_out, text_lines
 from streams.formats.log4j.detection import detect
-from streams.formats.log4j.layout import Layout, layout_of
+from streams.formats.log4j.layout import COLOUR, Layout, layout_of
 from streams.formats.options import Dialect
 from streams.formats.text import Block, Spans, cut
 from streams.model.chunk import Records
@@ -23,14 +23,20 @@ def _layout(dialect: Dialect) -> Layout:
     return layout_of(dialect.log_pattern or "", dialect.found["time"])
 
 
+def _plain(texts: pl.Series, dialect: Dialect) -> pl.Series:
+    return texts.str.replace_all(COLOUR, "") if dialect.found["coloured"] else texts
+
+
 def split(content: Content, dialect: Dialect) -> Iterator[Records]:
-    return cut(content, dialect, partial(_find_events, start=_layout(dialect).start))
+    return cut(content, dialect, partial(_find_events, dialect=dialect))
 
 
-def _find_events(block: Block, start: str) -> Spans:
+def _find_events(block: Block, dialect: Dialect) -> Spans:
     """Each event with the lines that follow it. A line before the file's first event is a record of its own."""
     lines = block.lines
-    firsts = text_lines(block).str.contains(start).arg_true().to_numpy().astype(np.intp)
+    firsts = (
+        _plain(text_lines(block), dialect).str.contains(_layout(dialect).start).arg_true().to_numpy().astype(np.intp)
+    )
     if not firsts.size:
         return lines
     firsts = np.concatenate((np.arange(firsts[0]), firsts))
@@ -40,4 +46,4 @@ def _find_events(block: Block, start: str) -> Spans:
 
 
 def parse(records: pl.Series, dialect: Dialect, paths: Sequence[str]) -> Parsed:
-    return sort_out(*_layout(dialect).read(records), is_blank(records), _UNMATCHED)
+    return sort_out(*_layout(dialect).read(_plain(records, dialect)), is_blank(records), _UNMATCHED)

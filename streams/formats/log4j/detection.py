@@ -7,17 +7,18 @@ import polars as pl
 from streams.formats.contract import Sample
 from streams.formats.linewise import first_lines, head_lines, is_asked_for, is_ruled_out
 from streams.formats.log4j.inference import HAS_LEVEL, infer_pattern
-from streams.formats.log4j.layout import LEVELS, layout_of
+from streams.formats.log4j.layout import COLOUR, LEVELS, layout_of
 from streams.formats.log_pattern import read_pattern
 from streams.formats.log_times import find_time, is_sure, time_regex
 from streams.formats.options import Dialect
 from streams.model.errors import FileError
 
 _LOG_NAME = re.compile(r"[._-](?:log|out|err)(?:[._-][0-9][0-9._-]*)?$", re.IGNORECASE)
-_LEVEL_WORD = re.compile(rf"(?:^|[ \[:.])(?:{LEVELS})[ \]:]|[\[:](?:{LEVELS.lower()})\]")
+_LEVEL_WORD = re.compile(rf"(?:^|[ \[:.m])(?:{LEVELS})[ \]:\x1b]|[\[:](?:{LEVELS.lower()})\]")
 _LOGGER_LAST = r" \([A-Za-z_][A-Za-z0-9_$]*(?:\.[A-Za-z0-9_$]+)+\)$"
 _CLOCK = "[0-9]:[0-9]{2}:[0-9]{2}"
 _ZONE_NOTICE = "Its times are followed by a zone's abbreviation, which is not read. Name the zone with timezone."
+_COLOUR_NOTICE = "Left out its terminal colour codes. Set format: lines to keep each line as it is."
 _MOST_EVENTS = 300
 
 
@@ -27,6 +28,8 @@ def detect(sample: Sample) -> Dialect | None:
     if is_ruled_out(sample, "log4j") or not (sure or _may_be_log(sample)):
         return None
     lines = head_lines(sample)
+    if coloured := lines.str.contains(COLOUR).any():
+        lines = lines.str.replace_all(COLOUR, "")
     pattern = options.log_pattern
     given = options.timestamp_format or (read_pattern(pattern).timestamp_format if pattern else None)
     times = [given] if given else _times(lines, earlier.timestamp_format)
@@ -47,8 +50,8 @@ def detect(sample: Sample) -> Dialect | None:
         log_pattern=pattern,
         timestamp_format=time if known else options.timestamp_format,
         fields=layout_of(pattern, time).fields,
-        found={"time": time},
-        notices=(_ZONE_NOTICE,) if "PROP(zone)" in pattern else (),
+        found={"time": time, "coloured": coloured},
+        notices=(_ZONE_NOTICE,) * ("PROP(zone)" in pattern) + (_COLOUR_NOTICE,) * coloured,
     )
 
 

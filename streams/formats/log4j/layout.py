@@ -13,7 +13,8 @@ from streams.values.patterns import escape
 
 LEVELS = "TRACE|DEBUG|INFO|NOTICE|WARNING|WARN|ERROR|SEVERE|CRITICAL|FATAL|FINEST|FINER|FINE|CONFIG|SUCCESS|VERBOSE"
 LEVELS += "|TRC|DBG|INF|WRN|ERR|FTL|CRIT|ALERT|EMERG|PANIC|LOG"
-_ANY_TIME = "[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}[ T][0-9]{1,2}:[0-9]"
+_ANY_TIME = "[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}[ T\u00a0][0-9]{1,2}:[0-9]"
+COLOUR = r"\x1b\[[0-9;]*m"
 _NAMES = ("logger", "class", "file", "method")
 _LINE_END = "(?m:$)"
 
@@ -54,7 +55,7 @@ def layout_of(text: str, time: str | None) -> Layout:
     tail = strict.between(at + 1, len(pattern.fields)) if has_message else ""
     return Layout(
         fields=pattern.fields if has_message else (*pattern.fields, "message"),
-        start=lenient.start(at),
+        start=f"^(?:\ufeff|{COLOUR})*{lenient.start(at)}",
         heads=(strict.between(0, at) + ending, re.sub(r" \+$", f"(?: +|{_LINE_END})", lenient.between(0, at)) + ending),
         tail=re.sub(r"^ \+", "(?: +|^)", tail) + f" *{_LINE_END}" if tail else "",
     )
@@ -75,8 +76,8 @@ class _Regexes:
         fields, literals = self.pattern.fields, self.pattern.literals
         line_end = next((index for index, text in enumerate(literals) if index and "\n" in text), len(fields))
         if "timestamp" in fields[: min(message, line_end)]:
-            return f"^{self.between(0, fields.index('timestamp'))} *(?:{self.time}|{_ANY_TIME})"
-        return "^" + self.between(0, min(message, line_end)).partition("\n")[0].removesuffix(" +")
+            return f"{self.between(0, fields.index('timestamp'))} *(?:{self.time}|{_ANY_TIME})"
+        return self.between(0, min(message, line_end)).partition("\n")[0].removesuffix(" +")
 
     def _literal(self, index: int) -> str:
         return re.sub(" +", " +", escape(self.pattern.literals[index]))
