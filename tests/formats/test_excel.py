@@ -45,7 +45,7 @@ def notices(data, **options):
 @every_kind
 def test_values_are_spelled_plainly(write):
     numbers = {5.0: "5", 0.1 + 0.2: "0.3", 4.35 * 100: "435", 1 / 3: "0.3333333333333333", 1e-7: "0.0000001"}
-    others = {2.0**52 + 1: "4503599627370497", False: "false", " a & b ": " a & b ", "007": "007"}
+    others = {2.0**52 + 1: "4503599627370497", False: "false", " a  & b ": "a  & b", "007": "007"}
     moments = {date(2024, 2, 29): "2024-02-29", datetime(2024, 2, 29, 23, 59, 58): "2024-02-29 23:59:58"}
     cells = numbers | others | moments | {time(9, 30): "09:30:00", timedelta(hours=36): "36:00:00"}
     assert spelled(write, *cells) == list(cells.values())
@@ -167,6 +167,11 @@ def test_by_default_the_first_visible_sheet_and_those_like_it(write):
     assert table(data) == [["id", "name", "sheet"], ["1", "Pump", "May"], ["2", "Valve", "May"], ["3", "Hose", "June"]]
     assert [row[:2] for row in read(data, "book")[1]] == [(0, 2), (1, 3), (2, 2)]
     assert "'Old' (hidden), 'Rates'." in notices(data)
+
+
+def test_a_cover_sheet_is_not_data():
+    data = xlsx({"Read me": [["Stock"], ["The figures are on the next sheet."]], "May": ROWS})
+    assert (table(data), "'Read me'" in notices(data)) == (CLEAN, True)
 
 
 def test_choosing_sheets():

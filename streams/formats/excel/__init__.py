@@ -20,6 +20,7 @@ from streams.model.names import match_key, unique
 
 __all__ = ["detect", "parse", "split"]
 
+_COVER_LINES = 10
 _NO_RESULT = (
     "has a formula with no stored result. Open the workbook in a spreadsheet program and save it, "
     "or set uncalculatedAsNull: true, and load it again"
@@ -35,6 +36,13 @@ class _Table:
     @property
     def has_records(self) -> bool:
         return self.sheet.grid.has_records(self.layout)
+
+    @property
+    def is_cover(self) -> bool:
+        """Whether the sheet holds only a few lines of notes, the last of them a sentence."""
+        if len(self.layout.fields) > 1 or self.sheet.grid.size > _COVER_LINES:
+            return False
+        return len(str(self.sheet.grid.cells.to_series(self.layout.left).last(ignore_nulls=True)).split()) >= 3
 
 
 def _sheets(content: Content) -> list[Sheet]:
@@ -106,7 +114,7 @@ def _lead(tables: list[_Table], sample: Sample) -> _Table:
         tables,
         key=lambda table: (
             2 * len(known & table.layout.keys) > len(known),
-            table.has_records,
+            table.has_records and not table.is_cover,
             table.sheet.name == sample.earlier.sheet,
         ),
     )

@@ -127,7 +127,7 @@ def _moments(values: list[datetime]) -> pl.Series:
 
 _SPELLINGS: dict[type, Callable[[list[Any]], pl.Series]] = {
     type(None): lambda values: _blanks(len(values)),
-    str: lambda values: pl.Series(values, dtype=pl.String).replace("", None),
+    str: lambda values: pl.Series(values, dtype=pl.String).str.strip_chars(" ").replace("", None),
     float: _numbers,
     int: lambda values: pl.Series(values, dtype=pl.Int64).cast(pl.String),
     bool: lambda values: pl.Series(values, dtype=pl.Boolean).cast(pl.String),
