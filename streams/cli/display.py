@@ -1,8 +1,9 @@
 """Tables, notices and the progress bar. Users' text is never taken for markup or for a terminal's control codes."""
 
+import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import click
@@ -20,6 +21,14 @@ def say(text: str, colour: str | None = None) -> None:
 
 def notify(text: str, colour: str | None = "yellow") -> None:
     click.secho(printable(text), fg=colour, file=sys.stderr)
+
+
+def as_json(record: Mapping[str, object]) -> None:
+    click.echo(json.dumps(record))
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "?", "^")) else f"{text}."
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,45 +1,262 @@
 """Commands for dead letters."""
 
-import json
+import difflib
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from streams.cli import display
-from streams.cli.options import Command, json_option, route_filter, with_catalog
+from streams.cli.options import PATH, Command, json_option, route_filter, with_catalog
+from streams.cli.reports import balance
+from streams.model.causes import Cause
+from streams.model.errors import FileError, StreamsError
 from streams.routes.catalog import Catalog
+from streams.routes.options import parse_age
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from streams.pipeline.session import Session
+    from streams.store.dead_letters import Selection
+
+
+def _moment(text: str | datetime) -> datetime:
+    try:
+        moment = text if isinstance(text, datetime) else datetime.fromisoformat(text)
+    except ValueError:
+        return datetime.now(UTC) - parse_age(str(text))
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def selecting(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds the flags that select dead letters. The command gets a `session` and a `selection` in their place."""
+
+    @route_filter
+    @click.option("--load", "loads", multiple=True, type=click.IntRange(1), metavar="ID", help="Only this load's.")
+    @click.option(
+        "--cause",
+        type=click.Choice([cause.value for cause in Cause]),
+        metavar="CAUSE",
+        help="Only those with this cause.",
+    )
+    @click.option("--column", metavar="NAME", help="Only those rejected for this column.")
+    @click.option("--line", type=click.IntRange(0), metavar="N", help="Only those from this line of their file.")
+    @click.option(
+        "--since", type=_moment, metavar="TIME", help="Only those rejected since a time (ISO, UTC) or an age (2h)."
+    )
+    @click.option("--until", type=_moment, metavar="TIME", help="Only those rejected before a time or an age.")
+    @json_option
+    @with_catalog()
+    @functools.wraps(function)
+    def command(catalog: Catalog, **arguments: Any) -> None:
+        from streams.pipeline.session import Sessions
+        from streams.store.dead_letters import Selection
+
+        chosen = {name: arguments.pop(name) for name in ("route", "loads", "cause", "column", "line", "since", "until")}
+        with Sessions(catalog) as sessions:
+            function(sessions.named(chosen["route"]), Selection(**chosen), **arguments)
+
+    return command
 
 
 @click.group()
 def dlq() -> None:
-    """Look at rejected records.
+    """See why records were rejected, fix the route, and send them again.
 
     Example: streams dlq list
     """
 
 
 @dlq.command("list", cls=Command)
-@route_filter
-@json_option
-@with_catalog()
-def list_(catalog: Catalog, route: str | None, as_json: bool) -> None:
-    """List the open dead letters by route, column and cause.
+@selecting
+def list_(session: "Session", selection: "Selection", as_json: bool) -> None:
+    """List the open dead letters by route, column and cause, each with a suggested fix.
 
     Example: streams dlq list --route orders
     """
-    from streams.pipeline.session import open_store
+    from streams.pipeline.letters import advice
 
-    with open_store(catalog) as store:
-        groups = store.dead_letters.groups(route)
+    groups = advice.groups(session, selection)
     for group in groups:
         if as_json:
-            click.echo(json.dumps(group))
+            display.as_json({**asdict(group), "fix": group.fix.advice, "changes": group.fix.changes})
             continue
-        column = f", column {group['column']}" if group["column"] else ""
-        display.say(
-            f"{group['route']}{column}: {display.counted(group['count'], 'record')} ({group['cause']})", "yellow"
+        column = f", column {group.column}" if group.column else ""
+        display.say(f"{group.route}{column}: {display.counted(group.count, 'record')} ({group.cause})", "yellow")
+        display.say(f"  first at {group.file}, line {group.line:,}: {'it' if column else 'the record'} {group.message}")
+        if group.samples:
+            display.say(f"  values such as {', '.join(repr(sample[:60]) for sample in group.samples)}")
+        display.say(f"  fix: {group.fix.advice}")
+    if not as_json:
+        fixable = any(group.fix.changes for group in groups)
+        after = (
+            "Next: streams dlq fix, then streams dlq replay" if fixable else "Once they are fixed: streams dlq replay"
         )
-        display.say(f"  first at {group['file']}, line {group['line']:,}: {group['message']}")
-        if any(group["samples"]):
-            display.say(f"  values such as {', '.join(repr(sample[:60]) for sample in group['samples'])}")
-    if not groups and not as_json:
+        display.say(after if groups else "No open dead letters.")
+
+
+@dlq.command(cls=Command)
+@click.option("--dry-run", is_flag=True, help="Show the change, and leave the route as it is.")
+@selecting
+def fix(session: "Session", selection: "Selection", dry_run: bool, as_json: bool) -> None:
+    """Apply the suggested fixes to their route files, and show the change as a diff.
+
+    Example: streams dlq fix --route orders
+    """
+    from streams.pipeline.letters import advice
+
+    changes = advice.fix_routes(session, selection, save=not dry_run)
+    for old, new in changes:
+        diff = list(
+            difflib.unified_diff(
+                old.text.splitlines(), new.text.splitlines(), str(old.path), str(new.path), lineterm=""
+            )
+        )
+        if as_json:
+            display.as_json({"route": old.name, "diff": "\n".join(diff), "applied": not dry_run})
+        for line in () if as_json else diff:
+            display.say(line, {"+": "green", "-": "red"}.get(line[0]))
+    if not as_json and not (changes and dry_run):
+        display.say(
+            "Applied. Next: streams dlq replay" if changes else "There is no fix to apply. See: streams dlq list"
+        )
+
+
+def _shown(session: "Session", selection: "Selection") -> "Iterator[pl.DataFrame]":
+    from streams.pipeline.letters import exports, replaying
+
+    for entry in replaying.open_loads(session.store, selection):
+        yield from (exports.shown(entry, letters) for letters in replaying.pages(session, entry, selection))
+
+
+@dlq.command(cls=Command)
+@click.argument("identity", metavar="[ID]", required=False)
+@click.option("--limit", default=20, show_default=True, type=click.IntRange(1), help="The most to show.")
+@selecting
+def show(session: "Session", selection: "Selection", identity: str | None, limit: int, as_json: bool) -> None:
+    """Show rejected records, each with its file and line. ID is a dead letter's or a load's.
+
+    Example: streams dlq show --route orders --line 812
+    """
+    from itertools import islice
+
+    from streams.pipeline.loads.verdicts import describe
+
+    if identity:
+        load, _, row = identity.partition("_")
+        if not (load + row).isdecimal() or not load:
+            raise click.BadParameter("give an id as `streams dlq show` prints it", param_hint="ID")
+        selection = replace(selection, loads=[int(load)], rows=(int(row), int(row)) if row else None)
+    letters = list(
+        islice((letter for page in _shown(session, selection) for letter in page.iter_rows(named=True)), limit)
+    )
+    for letter in letters:
+        if as_json:
+            display.as_json({**letter, "load": int(letter["id"].partition("_")[0])})
+            continue
+        place = describe(letter["line"], letter["column"], letter["value"], letter["message"])
+        display.say(f"{letter['file']}, {place} ({letter['cause']}, id {letter['id']})", "yellow")
+        display.say(f"  {letter['record'] or '(not shown: the route obfuscates)'}")
+    if not letters and not as_json:
+        display.say("No open dead letters.")
+
+
+@dlq.command(cls=Command)
+@click.argument("file", required=False, type=PATH)
+@click.option("--output", "-o", type=PATH, help="The same as FILE.")
+@click.option("--format", "kind", type=click.Choice(["csv", "jsonl"]), help="By default, as FILE's name says, or CSV.")
+@selecting
+def export(
+    session: "Session", selection: "Selection", file: Path | None, output: Path | None, kind: str | None, as_json: bool
+) -> None:
+    """Write dead letters to FILE or standard output. Correct their records, then use `dlq replay --from FILE`.
+
+    Example: streams dlq export rejects.csv --route orders
+    """
+    from streams.pipeline.letters import exports
+
+    path = file or output
+    lines = kind == "jsonl" if kind else as_json or bool(path and path.suffix in (".json", ".jsonl", ".ndjson"))
+    with click.open_file(str(path or "-"), "wb") as stream:
+        (exports.write_json_lines if lines else exports.write_csv)(stream, _shown(session, selection))
+
+
+@dlq.command(cls=Command)
+@click.option("--dry-run", is_flag=True, help="Say what would load and why the rest would not, and store nothing.")
+@click.option(
+    "--from", "corrected", type=PATH, metavar="FILE", help="Take the records from an export that you corrected."
+)
+@selecting
+def replay(session: "Session", selection: "Selection", dry_run: bool, corrected: Path | None, as_json: bool) -> None:
+    """Send dead letters through their route as it is now. Their loads' receipts are updated.
+
+    \b
+    Example: streams dlq replay --route orders
+    Exit status: 0 all loaded, 3 some were rejected again.
+    """
+    from streams.pipeline.letters import exports, replaying
+
+    try:
+        corrections = exports.read_corrections(corrected) if corrected else None
+    except FileError as error:
+        raise FileError(f"{corrected}: {error}") from None
+    if corrections is not None and not selection.loads:
+        # No load has the id 0, so an empty file selects nothing.
+        selection = replace(selection, loads=corrections["load"].unique().to_list() or [0])
+    if dry_run:
+        _report_dry_run(*replaying.dry_run(session, selection, corrections), as_json)
+        return
+    shipments = replaying.replay(session, selection, corrections)
+    _report_receipts(session, [shipment.load for shipment in shipments], as_json)
+    loaded, rejected = sum(s.total.loaded for s in shipments), sum(s.total.rejected for s in shipments)
+    if shipments and not as_json:
+        display.say(f"Replayed: {display.counted(loaded, 'row')} loaded, {rejected:,} rejected again.")
+    if failure := next((shipment for shipment in shipments if shipment.failure), None):
+        raise StreamsError(f"The replay of load {failure.load} is not complete: {failure.failure}")
+    sys.exit(3 if rejected else 0)
+
+
+def _report_dry_run(fates: dict[str, int], causes: dict[tuple[str, str, str], int], as_json: bool) -> None:
+    loaded, skipped, rejected = fates.get("loaded", 0), fates.get("skipped", 0), sum(causes.values())
+    if as_json:
+        listed = [{"column": c, "cause": cause, "message": m, "count": n} for (c, cause, m), n in causes.items()]
+        display.as_json({"loaded": loaded, "rejected": rejected, "skipped": skipped, "causes": listed})
+        return
+    display.say(
+        f"{display.counted(loaded, 'row')} would load, {skipped:,} would be skipped, {rejected:,} rejected again."
+    )
+    for (column, cause, message), count in sorted(causes.items(), key=lambda item: -item[1]):
+        display.say(f"  {count:,} ({cause}): {f'column {column}' if column else 'the record'} {message}")
+
+
+@dlq.command(cls=Command)
+@click.option("--all", "everything", is_flag=True, help="Needed where no other flag selects any.")
+@selecting
+def discard(session: "Session", selection: "Selection", everything: bool, as_json: bool) -> None:
+    """Close dead letters without loading them. Their receipts count them as discarded.
+
+    Example: streams dlq discard --route orders --cause cell_count
+    """
+    from streams.pipeline.letters import replaying
+
+    if not everything and selection == type(selection)():
+        raise click.UsageError(
+            "This cannot be undone, so say which: by --route, --load or another flag, or with --all."
+        )
+    _report_receipts(session, replaying.discard(session, selection), as_json)
+
+
+def _report_receipts(session: "Session", loads: list[int], as_json: bool) -> None:
+    for receipt in session.store.ledger.receipts(loads=loads):
+        if as_json:
+            click.echo(receipt.model_dump_json())
+        else:
+            display.say(f"{receipt.file}, {balance(receipt)}", "yellow" if receipt.rejected else "green")
+    if not loads and not as_json:
         display.say("No open dead letters.")

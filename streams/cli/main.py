@@ -1,12 +1,12 @@
 """The `streams` command. Its subcommands import the pipeline only when they run, so help is instant."""
 
-import logging
 import sys
 
 import click
 
-from streams.cli import display, dlq, inspecting, loading
+from streams.cli import display, dlq, inspecting, loading, routes, services
 from streams.cli.options import WORK_DIR
+from streams.cli.spellings import rewritten
 from streams.model.errors import StreamsError
 
 
@@ -19,16 +19,19 @@ def streams(work_dir: str | None) -> None:
     """
 
 
-for command in (loading.load, loading.infer, loading.preview, inspecting.query, inspecting.audit, dlq.dlq):
+for command in (
+    *(loading.load, loading.publish, loading.undo, routes.infer, routes.preview, routes.routes, dlq.dlq),
+    *(inspecting.query, inspecting.audit, inspecting.tail),
+    *(services.up, services.ingest, services.process, services.sink),
+):
     streams.add_command(command)
 
 
 def main(arguments: list[str] | None = None) -> None:
-    logging.basicConfig(format="%(message)s", force=True)
     try:
-        streams.main(arguments, prog_name="streams")
+        streams.main(rewritten(sys.argv[1:] if arguments is None else arguments, streams.commands), prog_name="streams")
     except StreamsError as error:
-        display.notify(f"{str(error).rstrip('.')}{'' if str(error).endswith('?') else '.'}", "red")
+        display.notify(display.sentence(str(error)), "red")
         sys.exit(error.exit_status)
     except OSError as error:
         display.notify(f"{error.filename or 'streams'}: {error.strerror or error}.", "red")

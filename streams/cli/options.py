@@ -4,19 +4,24 @@ import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, get_args, get_origin
 
 import click
 from pydantic.alias_generators import to_snake
 
+from streams.cli import logs
 from streams.routes.catalog import Catalog
 from streams.routes.layers import flag_of, spellings
-from streams.routes.options import FLAGS, Route, ServiceOptions
+from streams.routes.options import FLAGS, ConnectionOptions, LogOptions, Route
 
 
 def group_of(name: str) -> str:
     """The title of the option's group: the docstring of the class that declares it."""
     return next(base.__doc__ or "" for base in Route.__mro__ if name in vars(base).get("__annotations__", {}))
+
+
+def _is_list(annotation: Any) -> bool:
+    return get_origin(annotation) in (tuple, dict) or any(map(_is_list, get_args(annotation)))
 
 
 class Flag(click.Option):
@@ -28,7 +33,7 @@ class Flag(click.Option):
         super().__init__(
             [name, *declarations],
             default=None,
-            multiple=get_origin(field.annotation) is tuple,
+            multiple=_is_list(field.annotation),
             metavar="" if self.is_switch else "VALUE",
             help=field.description,
         )
@@ -47,17 +52,22 @@ class Command(click.Command):
                 formatter.write_dl(records)
 
 
-def with_catalog(route_flags: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Adds --work-dir and the flags for connections, or for every option. The command gets a `catalog` in their place."""
-    names = list(FLAGS if route_flags else ServiceOptions.model_fields)
+def with_catalog(
+    all_flags: bool = False, service: bool = False, checks_options: bool = True
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Adds --work-dir and the flags for connections and the log, or all flags. The command gets a `catalog` instead."""
+    basic = [*ConnectionOptions.model_fields, *LogOptions.model_fields, "obfuscation_key"]
+    names = list(FLAGS) if all_flags else basic
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def command(work_dir: str | None, **arguments: Any) -> Any:
             given = {name: value for name in names if (value := arguments.pop(name)) not in (None, ())}
             outer = click.get_current_context().find_root().params.get("work_dir")
-            root = Path(work_dir or outer or os.environ.get("STREAMS_WORK_DIR") or "streams-work")
-            return function(Catalog(root, given), **arguments)
+            catalog = Catalog(Path(work_dir or outer or os.environ.get("STREAMS_WORK_DIR") or "streams-work"), given)
+            if checks_options:
+                logs.configure(catalog, service)
+            return function(catalog, **arguments)
 
         own = getattr(function, "__click_params__", [])
         command.__click_params__ = [*map(Flag, reversed(names)), WORK_DIR, *own]  # type: ignore[attr-defined]
@@ -66,6 +76,7 @@ def with_catalog(route_flags: bool = False) -> Callable[[Callable[..., Any]], Ca
     return decorate
 
 
+PATH = click.Path(path_type=Path, readable=False)
 WORK_DIR = click.Option(["--work-dir"], metavar="DIR", help="The work folder: STREAMS_WORK_DIR, or ./streams-work.")
 route_option = click.option("--route", metavar="NAME", help="The route to use. It is inferred if it does not exist.")
 route_filter = click.option("--route", metavar="NAME", help="Only this route's.")

@@ -14,6 +14,8 @@ class Entry:
     sign: bytes = b""
     # Whether its records are rows of a grid, which may end with a totals row.
     grid: bool = False
+    # Whether it has numbers of its own beside text. Those are spelled plainly, whatever marks a route sets.
+    own_numbers: bool = False
     # Whether its fields are named by paths. Its module then also has `label(path)`, which gives the words of a path.
     paths: bool = False
 
@@ -26,7 +28,7 @@ FORMATS = {
     ),
     "html": Entry("streams.formats.html", ("htm",), sign=rb"\A\s*<", grid=True),
     "xml": Entry("streams.formats.xml", sign=rb"\A\s*<", paths=True),
-    "json": Entry("streams.formats.json", ("jsonl", "ndjson", "geojson"), sign=rb"\{|\A\s*\[", paths=True),
+    "json": Entry("streams.formats.json", ("jsonl", "ndjson", "geojson"), sign=rb"\{|\A\s*\[", paths=True, own_numbers=True),
     "regex": Entry("streams.formats.regex"),
     "log4j": Entry("streams.formats.log4j"),
     "keyValue": Entry("streams.formats.key_value", ("kv", "logfmt", "dkvp")),

@@ -20,7 +20,7 @@ Offsets = NDArray[np.intp]
 LF, CR = 10, 13
 
 # What does not decode becomes a lone surrogate. That is invalid UTF-8 too, so its record is rejected later.
-codecs.register_error("streams.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("streams.mark", lambda error: ("\udcff", error.end))
 
 
 def utf8_blocks(content: Content, charset: str | None, size: int, start: int = 0) -> Iterator[bytes]:
@@ -34,6 +34,11 @@ def utf8_blocks(content: Content, charset: str | None, size: int, start: int = 0
             if start < len(block):
                 yield block[start:]
             start = max(start - len(block), 0)
+
+
+def recoded(record: bytes, charset: str | None) -> bytes:
+    """One record as UTF-8."""
+    return record.decode(charset or "utf-8", "streams.mark").encode("utf-8", "surrogatepass")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Columns for the fields that a route does not know yet."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -8,13 +9,14 @@ import polars as pl
 from streams.formats import reading
 from streams.formats.options import Dialect, ReadOptions
 from streams.formats.registry import FORMATS
-from streams.infer.profile import Profile, Verdict
+from streams.infer.profile import Profile
 from streams.model import limits
 from streams.model.errors import FileError
-from streams.model.names import AUDIT_COLUMNS, by_position, snake_case, unique
+from streams.model.names import AUDIT_COLUMNS, EXTRA_COLUMN, by_position, snake_case, unique
+from streams.routes.columns import Column
 from streams.routes.matching import known_fields, new_fields, paths_of
-from streams.routes.options import Column, Detected, Route
-from streams.values.options import ValueOptions
+from streams.routes.options import Detected, Route
+from streams.values.patterns import compile_pattern
 
 
 @dataclass(frozen=True)
@@ -29,55 +31,68 @@ class Inference:
 
 def infer(chunks: Iterable[pl.DataFrame], dialect: Dialect, route: Route) -> Inference:
     """Reads all the records, or as many as `linesToAnalyze` says."""
-    options, mark_set = route.value_options(), "decimal_mark" in route.model_fields_set
-    profiles = {field: Profile(options, mark_set) for field in new_fields(route, dialect, dialect.fields)}
-    causes: dict[str, int] = {}
+    profiles = {field: _profile(field, dialect, route) for field in new_fields(route, dialect, dialect.fields)}
+    causes: Counter[str] = Counter()
     read, most = 0, route.lines_to_analyze
+    unseen = dict.fromkeys(path for path in dialect.xpaths if path in profiles)
     for records in chunks:
         records = records.head(most - read) if most > 0 else records
         parsed = reading.parse(records, dialect, paths_of(route))
         for field in new_fields(route, dialect, parsed.cells.columns):
-            profile = profiles.get(field) or profiles.setdefault(field, Profile(options, mark_set))
+            profile = profiles.get(field) or profiles.setdefault(field, _profile(field, dialect, route))
+            cells = parsed.cells.get_column(field)
+            if cells.null_count() < len(cells):
+                unseen.pop(field, None)
             if field in parsed.types:
                 profile.declared.add(parsed.types[field])
             elif route.infer_types:
-                cells = parsed.cells.get_column(field)
                 profile.add(cells, strings=field in parsed.strings, arrays=field in parsed.arrays)
         if len(profiles) + len(route.columns) > limits.COLUMNS:
             raise FileError(f"it has more fields than the limit of {limits.COLUMNS:,} columns")
-        for cause, count in parsed.rejects["cause"].value_counts().iter_rows():
-            causes[cause] = causes.get(cause, 0) + count
+        causes.update(dict(parsed.rejects["cause"].value_counts().iter_rows()))
         read += records.height
         if 0 < most <= read:
             break
+    columns, notices = _columns({field: profiles[field] for field in profiles if field not in unseen}, dialect, route)
+    notices += [f"The path {path} is empty in every record, so it gets no column." for path in unseen]
+    return Inference(columns, detected(dialect, route, list(profiles)), notices, causes, read)
+
+
+def _profile(field: str, dialect: Dialect, route: Route) -> Profile:
+    options = route.value_options()
+    if field == "timestamp" and dialect.timestamp_format and compile_pattern(dialect.timestamp_format).has_date:
+        options = options.model_copy(update={"date_formats": (dialect.timestamp_format,)})
+    return Profile(options, "decimal_mark" in route.model_fields_set)
+
+
+def _columns(profiles: dict[str, Profile], dialect: Dialect, route: Route) -> tuple[list[Column], list[str]]:
     marks = {profile.proven_decimal_mark for profile in profiles.values()}
     doubtful = "," in marks or (dialect.delimiter == ";" and "." not in marks)
-    verdicts = {field: profile.verdict(doubtful) for field, profile in profiles.items()}
-    names = _names(list(verdicts), dialect, route)
-    columns = [_column(name, *item, dialect, options) for name, item in zip(names, verdicts.items(), strict=True)]
-    notices = [
-        f"Column {name} stays text: {verdict.doubt}, and give it a type."
-        for name, verdict in zip(names, verdicts.values(), strict=True)
-        if verdict.doubt
-    ]
-    return Inference(columns, _detected(dialect, route, [*known_fields(route), *verdicts]), notices, causes, read)
+    origin, inherited = "path" if FORMATS[dialect.format or ""].paths else "source", route.value_options()
+    columns, notices = [], []
+    for name, (field, profile) in zip(_names(list(profiles), dialect, route), profiles.items(), strict=True):
+        verdict = profile.verdict(doubtful)
+        keys = {key: value for key, value in verdict.options if value != getattr(inherited, key)}
+        if verdict.type == "String" and route.string_min_size is not None:
+            keys["size"] = max(route.string_min_size, profile.longest)
+        columns.append(Column.model_validate({"name": name, "type": verdict.type, origin: field, **keys}))
+        if verdict.doubt:
+            notices.append(f"Column {name} stays text: {verdict.doubt}, and give it a type.")
+    return columns, notices
 
 
 def _names(fields: list[str], dialect: Dialect, route: Route) -> list[str]:
     labels = [reading.label(dialect, field) for field in fields]
     names = [snake_case(label)[:100] if route.clean_names else label for label in labels]
     named = [name or by_position(index) for index, name in enumerate(names, len(route.columns))]
-    return unique(named, [*AUDIT_COLUMNS, "_extra", *(column.name for column in route.columns)])
+    return unique(named, [*AUDIT_COLUMNS, EXTRA_COLUMN, *(column.name for column in route.columns)])
 
 
-def _column(name: str, field: str, verdict: Verdict, dialect: Dialect, inherited: ValueOptions) -> Column:
-    own = {key: value for key, value in verdict.options if value != getattr(inherited, key)}
-    origin = "path" if FORMATS[dialect.format or ""].paths else "source"
-    return Column.model_validate({"name": name, "type": verdict.type, origin: field, **own})
-
-
-def _detected(dialect: Dialect, route: Route, fields: list[str]) -> Detected:
+def detected(dialect: Dialect, route: Route, fields: list[str]) -> Detected:
+    """What a person did not set, and the route's fields with these new ones."""
     found = {
-        name: value for name in ReadOptions.model_fields if (value := getattr(dialect, name)) != getattr(route, name)
+        name: value
+        for name, field in ReadOptions.model_fields.items()
+        if (value := getattr(dialect, name)) not in (getattr(route, name), field.default)
     }
-    return Detected.model_validate({**found, "fields": fields})
+    return Detected.model_validate({**found, "fields": [*known_fields(route), *fields]})

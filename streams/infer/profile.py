@@ -37,6 +37,7 @@ class Profile:
         # The types that the format gave the field, chunk by chunk.
         self.declared: set[str] = set()
         self._example: str | None = None
+        self.longest = 0
 
     def add(self, cells: pl.Series, *, strings: bool = False, arrays: bool = False) -> None:
         cells = cells.drop_nulls()
@@ -45,6 +46,7 @@ class Profile:
             return
         if cells.is_empty():
             return
+        self.longest = max(self.longest, cells.str.len_bytes().top_k(1).item())
         if strings:
             self._numbers, self._is_bool = None, False
         self._add_arrays(cells, arrays)
@@ -114,17 +116,17 @@ class Profile:
 
 def _native_type(cells: pl.Series, options: ValueOptions) -> str:
     """The type for a column that a format has typed itself. Values outside that type's range make it text."""
-    name = _type_name(cells.dtype)
+    name = type_name(cells.dtype)
     return name if convert(cells, parse_type(name), options).misfits.is_empty() else "String"
 
 
-def _type_name(dtype: pl.DataType) -> str:
+def type_name(dtype: pl.DataType) -> str:
     if isinstance(dtype, pl.Decimal):
         return f"Decimal({dtype.precision}, {dtype.scale})"
     if isinstance(dtype, pl.Datetime):
         return f"DateTime64({dict(ms=3, us=6, ns=9)[dtype.time_unit]}, 'UTC')"  # noqa: C408
     if isinstance(dtype, pl.List) and not dtype.inner.is_nested():
-        return f"Array(Nullable({_type_name(dtype.inner)}))"  # type: ignore[arg-type]
+        return f"Array(Nullable({type_name(dtype.inner)}))"  # type: ignore[arg-type]
     if dtype.is_numeric() and dtype != pl.Float16:
         return str(dtype)
     return "Bool" if dtype == pl.Boolean else "Date32" if dtype == pl.Date else "String"

@@ -12,7 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -49,6 +49,9 @@ class Source:
     path: Path
     modified_ns: int
     content: Content
+    # Of a file that holds several tables: the one meant, and the options that pick it.
+    part: str | None = None
+    picks: dict[str, Any] = field(default_factory=dict)
 
 
 class _Bounded(io.RawIOBase):

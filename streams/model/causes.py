@@ -12,4 +12,8 @@ class Cause(StrEnum):
     DATE_ORDER = "date_order"
     REQUIRED = "required"
     NEW_COLUMN = "new_column"
+    EXPRESSION = "expression"
+    CHECK = "check"
+    REFUSED = "refused"
+    NO_KEY = "no_key"
     INTERNAL = "internal"

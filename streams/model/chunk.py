@@ -15,8 +15,14 @@ DEAD_LETTERS = pl.Schema(
         "cause": pl.String(),
         "message": pl.String(),
         "raw": pl.Binary(),
+        # Whether `raw` is encrypted, as it is under a route that obfuscates.
+        "sealed": pl.Boolean(),
     }
 )
+# The replayed records that are no longer rejected, with the rows that each gave.
+RESOLVED = pl.Schema({"row": pl.UInt64(), "loaded": pl.UInt64(), "skipped": pl.UInt64()})
+# Beside rows that ClickHouse itself may refuse: their record, so that the sink can make a dead letter of it.
+RECORD_COLUMNS = ("_streams_record", "_streams_raw")
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ class Records:
 @dataclass(frozen=True)
 class Chunk:
     load: int
-    # Counts from 0. The same file and plan always give the same numbers.
+    # Counts from 0, or for lines is the first offset. The same input and plan always give the same numbers.
     number: int
     plan: Plan
     records: Records
@@ -66,3 +72,4 @@ class Outcome:
     rows: pl.DataFrame
     dead_letters: pl.DataFrame
     tally: Tally | None
+    resolved: pl.DataFrame = field(default_factory=RESOLVED.to_frame)

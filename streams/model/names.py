@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 AUDIT_COLUMNS = ("_load", "_row", "_line")
+EXTRA_COLUMN = "_extra"
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 

@@ -23,6 +23,13 @@ class Plan(BaseModel, frozen=True):
     # What the routing pattern captured from the file's name.
     groups: dict[str, str]
     started: datetime
+    # Where the sink puts the rows: the route's table, or a staging table that is published to it later.
     table: str
     # The table's real types, for the columns that this load fills.
     column_types: dict[str, str]
+    # Whether ClickHouse has checks of its own for this table, which may refuse a row.
+    refusable: bool = False
+    # Names the key of a route that obfuscates, without giving it away.
+    key_id: str | None = None
+    # False for a table without the audit columns, where a row that is delivered twice is stored twice.
+    guarded: bool = True

@@ -15,19 +15,15 @@ class Status(StrEnum):
     UNDONE = "undone"
 
 
-class Receipt(BaseModel):
-    """A load's counts and status. `read` is `loaded + rejected + skipped`."""
+class Heading(BaseModel):
+    """What a receipt says beside its counts."""
 
     load: int = 0
     file: str
     route: str = ""
     table: str = ""
     status: Status = Status.LOADING
-    read: int = 0
-    loaded: int = 0
-    rejected: int = 0
-    skipped: int = 0
-    # Why the load failed, or which load it repeats.
+    # Why the load failed or was replaced, or which load it repeats.
     reason: str = ""
     notices: list[str] = []
     route_reason: str = ""
@@ -35,5 +31,17 @@ class Receipt(BaseModel):
     size: int = 0
     hash: str = ""
     instance: str = ""
+    process_id: str = ""
     started: datetime
     finished: datetime | None = None
+
+
+class Receipt(Heading):
+    """`read` is `loaded + rejected + skipped`."""
+
+    read: int = 0
+    loaded: int = 0
+    rejected: int = 0
+    skipped: int = 0
+    # Of the skipped: dead letters that were discarded, or that expired.
+    discarded: int = 0

@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 
 from streams.model.chunk import Chunk, Tally
 from streams.model.errors import FileError, OutageError
-from streams.model.receipt import Status
 from streams.pipeline.transport import Transport
-from streams.store.dead_letters import Count
 from streams.store.store import Store
 from streams.store.tallies import Progress
 
@@ -23,14 +21,15 @@ class Shipment:
 
     load: int
     table: str
-    # Gives the same chunks each time it is called.
     chunks: Callable[[], Iterable[Chunk]]
     # Chunks that an interrupted run has stored.
     stored: set[int] = field(default_factory=set)
-    sent: int = 0
+    # None while some are still to be sent.
+    sent: int | None = None
     total: Tally = field(default_factory=Tally)
-    rejects: list[Count] = field(default_factory=list)
     failure: str | None = None
+    # Whether a sink or another command has ended the load meanwhile.
+    closed: bool = False
 
 
 class Delivery:
@@ -38,83 +37,84 @@ class Delivery:
         self._store, self._transport, self._wait_seconds = store, transport, wait_seconds
 
     def deliver(self, shipments: list[Shipment], attempt: int = 0) -> None:
-        """Each shipment arrives whole or gets a `failure`. Raises OutageError if a stage stays away."""
-        for _ in range(2):
-            for shipment in shipments:
-                self._send(shipment, attempt)
-            self._transport.flush()
-            shipments = self._await([shipment for shipment in shipments if not shipment.failure], attempt)
-            if not shipments:
-                return
+        """Each shipment arrives whole, is closed, or gets a `failure`. Raises OutageError if a stage stays away."""
+        late = self._try(shipments, attempt)
+        # A file gives the same chunks again. A replay does not, since some of its letters are closed by now.
+        if late and not attempt:
             log.warning("Nothing has arrived for %g seconds. Sending it once more.", self._wait_seconds)
+            late = self._try(late, attempt)
+        for shipment in late:
+            shipment.failure = "its records did not all arrive. See the logs of the processors and sinks"
+
+    def _try(self, shipments: list[Shipment], attempt: int) -> list[Shipment]:
+        """Gives those that have not arrived when progress stalls."""
         for shipment in shipments:
-            shipment.failure = (
-                "its records did not all arrive, even when sent again. See the processors' and sinks' logs"
-            )
-
-    def _send(self, shipment: Shipment, attempt: int) -> None:
-        known, arrived, shipment.stored, shipment.sent = shipment.stored, 0, set(), 0
-
-        def has_room() -> tuple[bool, int]:
-            nonlocal arrived
-            arrived = self._store.tallies.progress([shipment.load], attempt).get(shipment.load, Progress()).chunks
-            return shipment.sent - arrived < self._transport.window, arrived
-
-        try:
-            for chunk in shipment.chunks():
-                if shipment.sent - arrived >= self._transport.window and not self._until(has_room):
-                    # The count of chunks is then out of reach, so the load is sent again.
-                    shipment.sent += 1 << 62
-                    return
-                if chunk.number not in known:
-                    self._transport.send(chunk)
-                shipment.sent += 1
-        except FileError as error:
-            shipment.failure = str(error)
-
-    def _await(self, shipments: list[Shipment], attempt: int) -> list[Shipment]:
-        """Those that have not arrived when progress stalls."""
-        waiting = shipments
+            try:
+                shipment.sent = self._send(shipment, attempt)
+            except FileError as error:
+                shipment.failure = str(error)
+        self._transport.flush()
+        waiting = [shipment for shipment in shipments if shipment.sent is not None]
 
         def all_arrived() -> tuple[bool, int]:
-            nonlocal waiting
             progress = self._store.tallies.progress([shipment.load for shipment in waiting], attempt)
-            tallied = [s for s in waiting if progress.get(s.load, Progress()).chunks >= s.sent]
             for shipment in waiting:
                 shipment.total = progress.get(shipment.load, Progress()).total
-            settled = self._verified(tallied, attempt)
-            waiting = [shipment for shipment in waiting if shipment.load not in settled]
-            settled = self._closed(waiting)
-            waiting = [shipment for shipment in waiting if shipment.load not in settled]
+            tallied = [s for s in waiting if progress.get(s.load, Progress()).chunks >= (s.sent or 0)]
+            verified = self._verified(tallied, attempt)
+            self._note_closed(waiting)
+            waiting[:] = [s for s in waiting if not (s.load in verified or s.closed or s.failure)]
             return not waiting, sum(known.chunks for known in progress.values())
 
         if waiting:
             self._until(all_arrived)
-        return waiting
+        return waiting + [s for s in shipments if s.sent is None and not (s.closed or s.failure)]
+
+    def _send(self, shipment: Shipment, attempt: int) -> int | None:
+        """The number of chunks, or None if sending had to stop."""
+        known, shipment.stored = shipment.stored, set()
+        sent, arrived, looked = 0, 0, time.monotonic()
+
+        def has_room() -> tuple[bool, int]:
+            nonlocal arrived, looked
+            self._note_closed([shipment])
+            progress = self._store.tallies.progress([shipment.load], attempt)
+            arrived, looked = progress.get(shipment.load, Progress()).chunks, time.monotonic()
+            return shipment.closed or sent - arrived < self._transport.window, arrived
+
+        for chunk in shipment.chunks():
+            due = sent - arrived >= self._transport.window or time.monotonic() - looked > 1
+            if (due and not self._until(has_room)) or shipment.closed:
+                return None
+            if chunk.number not in known:
+                self._transport.send(chunk)
+            sent += 1
+        return sent
 
     def _verified(self, shipments: list[Shipment], attempt: int) -> set[int]:
         """The loads whose rows and dead letters are there in the numbers that their tallies give."""
         rejecting = [shipment.load for shipment in shipments if shipment.total.rejected]
-        rejects = self._store.dead_letters.counts(rejecting) if rejecting else {}
+        letters = self._store.dead_letters.arrived(rejecting, attempt) if rejecting else {}
         verified = set()
         for name in {shipment.table for shipment in shipments}:
             own = [shipment for shipment in shipments if shipment.table == name]
             table = self._store.tables.describe(name)
-            countable = table and table.keeps_every_row
-            counts = self._store.tables.counts(name, [shipment.load for shipment in own]) if countable else {}
+            countable = table and table.is_countable
+            counts = self._store.rows.counts(name, [shipment.load for shipment in own]) if countable else {}
             for shipment in own:
-                shipment.rejects = rejects.get(shipment.load, [])
-                rows_there = not countable or counts.get(shipment.load, 0) == shipment.total.loaded
+                total, found = shipment.total, counts.get(shipment.load, 0)
+                # Replays add rows to those of the tallies.
+                rows_there = found >= total.loaded if attempt or total.rejected else found == total.loaded
                 if table is None:
                     shipment.failure = f"table {name} was dropped while the file was loading. Load it again"
-                if rows_there and sum(count.count for count in shipment.rejects) == shipment.total.rejected:
+                elif (rows_there or not countable) and letters.get(shipment.load, 0) >= total.rejected:
                     verified.add(shipment.load)
         return verified
 
-    def _closed(self, shipments: list[Shipment]) -> set[int]:
-        """The loads that a sink or another command has ended meanwhile."""
-        entries = self._store.ledger.get([shipment.load for shipment in shipments]) if shipments else {}
-        return {load for load, entry in entries.items() if entry.status not in (Status.LOADING, Status.DONE)}
+    def _note_closed(self, shipments: list[Shipment]) -> None:
+        closed = self._store.ledger.closed(shipment.load for shipment in shipments)
+        for shipment in shipments:
+            shipment.closed = shipment.load in closed
 
     def _until(self, check: Callable[[], tuple[bool, int]]) -> bool:
         """Polls until the check holds. False once its measure of progress has stood still for too long."""

@@ -4,12 +4,14 @@ import os
 import queue
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from streams.model.chunk import Chunk, Outcome
 from streams.process.stage import process
 from streams.sink.batch import Batch
 from streams.store.store import Store
+from streams.values.secrecy import Key
 
 # Polars and NumPy release the interpreter's lock, but more threads than this only wait for the sink.
 _PROCESSORS = min(os.cpu_count() or 1, 6)
@@ -19,24 +21,25 @@ class InProcess:
     # The queue bounds what is in flight.
     window = sys.maxsize
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, find_key: Callable[[], Key | None]) -> None:
+        self._find_key = find_key
         self._batch = Batch(store)
         self._processors = ThreadPoolExecutor(_PROCESSORS, "process")
         # Outcomes in the order of their chunks. An event asks for a flush, and None for the end.
-        self._queue: queue.Queue[Future[Outcome] | threading.Event | None] = queue.Queue(_PROCESSORS + 8)
+        self._queue: queue.Queue[Future[Outcome] | threading.Event | None] = queue.Queue(_PROCESSORS + 4)
         self._failure: Exception | None = None
         self._sink = threading.Thread(target=self._run_sink, name="sink", daemon=True)
         self._sink.start()
 
     def send(self, chunk: Chunk) -> None:
-        self._raise_failure()
-        self._queue.put(self._processors.submit(process, chunk))
+        self.check()
+        self._queue.put(self._processors.submit(process, chunk, self._find_key() if chunk.plan.key_id else None))
 
     def flush(self) -> None:
         stored = threading.Event()
         self._queue.put(stored)
         stored.wait()
-        self._raise_failure()
+        self.check()
 
     def missing_stage(self) -> None:
         return None
@@ -47,7 +50,7 @@ class InProcess:
         self._sink.join()
         self._processors.shutdown(cancel_futures=True)
 
-    def _raise_failure(self) -> None:
+    def check(self) -> None:
         if self._failure:
             raise self._failure
 

@@ -1,36 +1,67 @@
-"""Opens the database and the transport that the options ask for."""
+"""The database and the transport that a route's options ask for, opened when first needed."""
 
 import math
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+import threading
+from contextlib import ExitStack, closing
+from functools import cached_property
 
+from streams.pipeline.delivery import Delivery
+from streams.pipeline.keys import key_of
 from streams.pipeline.transport import Transport
 from streams.routes.catalog import Catalog
+from streams.routes.options import ConnectionOptions, Route
 from streams.store.database import Database
 from streams.store.store import Store
 
 
-@contextmanager
-def open_store(catalog: Catalog, service: bool = False) -> Iterator[Store]:
-    """A service waits out any outage. A command gives up after `waitSeconds`."""
-    options = catalog.defaults()
-    with closing(
-        Database(catalog.root / "database", options, math.inf if service else options.wait_seconds)
-    ) as database:
-        yield Store(database)
+class Session:
+    def __init__(self, catalog: Catalog, options: ConnectionOptions, service: bool, with_sink: bool | None) -> None:
+        """Once started, a service waits out any outage. A command gives up after `waitSeconds`."""
+        self.catalog, self.options, self._with_sink = catalog, options, with_sink
+        with ExitStack() as stack:
+            database = Database(catalog.database, options, math.inf if service else options.wait_seconds)
+            self.store = Store(stack.enter_context(closing(database)))
+            self._stack = stack.pop_all()
 
-
-@contextmanager
-def open_transport(catalog: Catalog, store: Store, sink: bool | None = None) -> Iterator[Transport]:
-    """Over Kafka, a sink runs here if `sink` says so; by default, if this process holds the embedded database."""
-    options = catalog.defaults()
-    with ExitStack() as stack:
-        if not options.kafka:
+    @cached_property
+    def transport(self) -> Transport:
+        if not self.options.kafka:
             from streams.pipeline.in_process import InProcess
 
-            yield stack.enter_context(closing(InProcess(store)))
-            return
-        from streams.pipeline.over_kafka import OverKafka
+            return self._stack.enter_context(closing(InProcess(self.store, lambda: key_of(self.catalog))))
+        from streams.pipeline.kafka.transport import OverKafka
 
-        with_sink = store.database.is_held_here if sink is None else sink
-        yield stack.enter_context(closing(OverKafka(options, store, with_sink)))
+        with_sink = self.store.database.is_held_here if self._with_sink is None else self._with_sink
+        return self._stack.enter_context(closing(OverKafka(self.options.kafka, self.store, with_sink)))
+
+    @property
+    def delivery(self) -> Delivery:
+        return Delivery(self.store, self.transport, self.options.wait_seconds)
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+class Sessions(ExitStack):
+    """One for the work folder's own connection, and one for each that a route sets for itself."""
+
+    def __init__(self, catalog: Catalog, service: bool = False, with_sink: bool | None = None) -> None:
+        """Over Kafka, `with_sink` runs a sink here. By default one runs if this process holds the database."""
+        super().__init__()
+        self.catalog, self._service, self._with_sink = catalog, service, with_sink
+        self._open: dict[tuple[object, ...], Session] = {}
+        self._opening = threading.Lock()
+
+    def of(self, route: Route | None = None) -> Session:
+        usual = self.catalog.defaults()
+        own, default = ((r.kafka, r.db_url, r.db_user, r.db_password) for r in (route or usual, usual))
+        with self._opening:
+            if own not in self._open:
+                # No sink elsewhere knows of a route's own database.
+                with_sink = self._with_sink if own == default else True
+                session = Session(self.catalog, route or usual, self._service, with_sink)
+                self._open[own] = self.enter_context(closing(session))
+            return self._open[own]
+
+    def named(self, route: str | None) -> Session:
+        return self.of(self.catalog.get(route).route if route else None)

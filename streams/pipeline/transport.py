@@ -18,4 +18,7 @@ class Transport(Protocol):
     def missing_stage(self) -> str | None:
         """Why nothing can arrive, and the remedy, if a stage has no worker."""
 
+    def check(self) -> None:
+        """Raises what stopped a stage that runs in this process."""
+
     def close(self) -> None: ...

@@ -1,80 +1,129 @@
 """The process stage as one pure function. It keeps no state, and needs neither route files nor ClickHouse."""
 
+import json
 import logging
+import traceback
+from base64 import b64decode
 
 import polars as pl
 
 from streams.formats import reading
-from streams.formats.contract import Parsed, positions
+from streams.formats.contract import positions
 from streams.formats.options import Dialect
 from streams.model.causes import Cause
-from streams.model.chunk import Chunk, Outcome, Tally
-from streams.process.columns import proves_date_order, typed
+from streams.model.chunk import RECORD_COLUMNS, RESOLVED, Chunk, Outcome, Tally
+from streams.model.names import EXTRA_COLUMN
+from streams.model.plan import Plan
 from streams.process.rejects import Rejects
+from streams.process.rows import Rows
+from streams.routes.columns import Column
 from streams.routes.matching import match, new_fields, paths_of
 from streams.routes.options import Route
+from streams.values.secrecy import Key, masked
 from streams.values.texts import as_text
-from streams.values.types import parse_type
 
 log = logging.getLogger(__name__)
 
 
-def process(chunk: Chunk) -> Outcome:
+def dialect_of(plan: Plan, key: Key | None) -> Dialect:
+    """What detection found may hold values from the file, so under a route that obfuscates it is encrypted."""
+    if not plan.key_id:
+        return Dialect.model_validate(plan.dialect)
+    found = json.loads(key.decrypt(b64decode(plan.dialect["found"]))) if key else {}
+    return Dialect.model_validate({**plan.dialect, "found": found})
+
+
+def process(chunk: Chunk, key: Key | None = None) -> Outcome:
     """Never raises: after a fault of ours the chunk's records are kept as dead letters, to be replayed."""
+    key = key if chunk.plan.key_id else None
+    if chunk.plan.key_id != (key and key.id):
+        message = "reached a processor that lacks the route's key. Give each the same STREAMS_OBFUSCATION_KEY"
+        blanked = chunk.records.frame.select("_row", "_line", raw=pl.lit(b""))
+        return _set_aside(chunk, Rejects(blanked, None), Cause.NO_KEY, message)
     try:
-        return _process(chunk)
+        return _process(chunk, key)
     except (Exception, pl.exceptions.PanicException) as error:
-        log.exception("A fault in streams set aside chunk %d of %s.", chunk.number, chunk.plan.file)
-        rejects = Rejects(chunk.records.frame)
-        message = (
-            f"was set aside after a fault in streams ({type(error).__name__}). The processor's log has the details"
-        )
-        rejects.add(positions(chunk.records.frame.height), Cause.INTERNAL, message)
-        return _outcome(chunk, pl.DataFrame(), rejects.dead_letters(), 0, [])
+        # An error's own words may quote a cell.
+        details = "".join(traceback.format_tb(error.__traceback__) if key else traceback.format_exception(error))
+        log.error("A fault in streams set aside chunk %d of %s.\n%s", chunk.number, chunk.plan.file, details)
+        message = f"was set aside after a fault in streams ({type(error).__name__}). The processor's log has more"
+        return _set_aside(chunk, Rejects(chunk.records.frame, key), Cause.INTERNAL, message)
 
 
-def _process(chunk: Chunk) -> Outcome:
+def _set_aside(chunk: Chunk, rejects: Rejects, cause: Cause, message: str) -> Outcome:
+    rejects.add(positions(chunk.records.frame.height), cause, message)
+    tally = Tally(0, chunk.records.frame.height, chunk.records.skipped)
+    return Outcome(chunk.load, chunk.number, chunk.attempt, chunk.plan, pl.DataFrame(), rejects.dead_letters(), tally)
+
+
+def _process(chunk: Chunk, key: Key | None) -> Outcome:
     records, plan = chunk.records.frame, chunk.plan
-    route, dialect = Route.model_validate(plan.options), Dialect.model_validate(plan.dialect)
+    route, dialect = Route.model_validate(plan.options), dialect_of(plan, key)
     parsed = reading.parse(records, dialect, paths_of(route))
-    rejects = Rejects(records)
+    rejects = Rejects(records, key)
     rejects.add(parsed.rejects["index"], parsed.rejects["cause"], parsed.rejects["message"])
-    _reject_new_fields(parsed, route, dialect, rejects)
-    fields = match(route, dialect, parsed.cells.columns)
-    absent = pl.repeat(None, len(parsed.index), dtype=pl.String, eager=True)
-    columns, proven = {}, []
-    for column in route.columns:
-        cells = parsed.cells.get_column(fields[column.field]) if column.field in fields else absent
-        options, type_ = route.value_options(column), parse_type(plan.column_types[column.name])
-        columns[column.name] = typed(cells, column, type_, options, parsed.index, rejects)
-        if proves_date_order(cells, columns[column.name], options):
-            proven.append(column.name)
-    rows = pl.DataFrame({**columns, **_audit_columns(chunk, parsed.index)})
-    spared = rejects.spares(parsed.index)
-    dead_letters = rejects.dead_letters()
-    whole = parsed.index.n_unique() if spared is None else parsed.index.filter(spared).n_unique()
-    if whole + dead_letters.height + parsed.skipped != records.height:
+    rows = Rows(chunk, route, parsed.cells, match(route, dialect, parsed.cells.columns), parsed.index, rejects)
+    filtered = (rows.keep(route.filter) if route.filter else positions(0)).to_frame("index")
+    columns = _unknown(rows, route, dialect, rejects)
+    columns |= {column.name: _stored(rows.values(column), column, key) for column in route.stored_columns}
+    for check in route.checks:
+        rows.check(check)
+    index = rows.places["index"]
+    columns["_load"] = pl.repeat(chunk.load, len(index), dtype=pl.UInt64, eager=True)
+    columns |= {name: rows.places[name] for name in ("_row", "_line")}
+    if plan.refusable:
+        columns |= dict(zip(RECORD_COLUMNS, (records["_row"].gather(index), rejects.raw(index)), strict=True))
+    loaded, filtered = rejects.spared(index.to_frame(), index), rejects.spared(filtered, filtered["index"])
+    letters = rejects.dead_letters()
+    if pl.concat([loaded["index"], filtered["index"]]).n_unique() + letters.height + parsed.skipped != records.height:
         raise AssertionError("the outcome does not add up to the chunk")
-    return _outcome(chunk, rows if spared is None else rows.filter(spared), dead_letters, parsed.skipped, proven)
+    skipped = chunk.records.skipped + parsed.skipped + filtered.height
+    tally = Tally(loaded.height, letters.height, skipped, rows.proven_dates)
+    resolved = _resolved(records, loaded, filtered, letters) if chunk.attempt else RESOLVED.to_frame()
+    typed = rejects.spared(pl.DataFrame(columns), index)
+    return Outcome(chunk.load, chunk.number, chunk.attempt, plan, typed, letters, tally, resolved)
 
 
-def _reject_new_fields(parsed: Parsed, route: Route, dialect: Dialect, rejects: Rejects) -> None:
-    for field in new_fields(route, dialect, parsed.cells.columns):
-        cells = parsed.cells.get_column(field)
-        index, values = parsed.index.filter(cells.is_not_null()), as_text(cells.drop_nulls())
-        rejects.add(index, Cause.NEW_COLUMN, "belongs to a field that the route has no column for", field, values)
+def _unknown(rows: Rows, route: Route, dialect: Dialect, rejects: Rejects) -> dict[str, pl.Series]:
+    """Deals with the fields that the route has not met. Gives the `_extra` column, if the route keeps them."""
+    policy = route.new_columns
+    fields = new_fields(route, dialect, rows.cells.columns) if policy != "ignore" else []
+    texts = [as_text(rows.cells.get_column(field)) for field in fields]
+    if policy != "extra":
+        for text in texts:
+            index = rows.places["index"].filter(text.is_not_null())
+            rejects.add(
+                index, Cause.NEW_COLUMN, "is in a field that the route has not met", text.name, text.drop_nulls()
+            )
+        return {}
+    members = [
+        pl.when(text.is_not_null()).then(
+            text.to_frame(reading.label(dialect, text.name)).to_struct().struct.json_encode().str.slice(1).str.head(-1)
+        )
+        for text in texts
+    ]
+    joined = pl.concat_str(*members, pl.lit(None, pl.String), separator=",", ignore_nulls=True)
+    return {EXTRA_COLUMN: rows.places.with_columns(json=pl.when(joined != "").then("{" + joined + "}"))["json"]}
 
 
-def _audit_columns(chunk: Chunk, index: pl.Series) -> dict[str, pl.Series]:
-    records = chunk.records.frame
-    row = records["_row"].gather(index)
-    if (index.diff() == 0).any():
-        # The rows of one record are told apart by their position in it.
-        row += index.to_frame("index").select(pl.int_range(pl.len(), dtype=pl.UInt64).over("index")).to_series()
-    load = pl.repeat(chunk.load, len(index), dtype=pl.UInt64, eager=True)
-    return {"_load": load, "_row": row, "_line": records["_line"].gather(index)}
+def _stored(values: pl.Series, column: Column, key: Key | None) -> pl.Series:
+    if not column.obfuscate:
+        return values
+    if column.obfuscate == "mask":
+        return masked(as_text(values))
+    from streams.expressions.hashes import keyed_hash
+
+    assert key
+    return keyed_hash(values, key.secret.encode())
 
 
-def _outcome(chunk: Chunk, rows: pl.DataFrame, dead_letters: pl.DataFrame, skipped: int, proven: list[str]) -> Outcome:
-    tally = Tally(rows.height, dead_letters.height, skipped + chunk.records.skipped, proven)
-    return Outcome(chunk.load, chunk.number, chunk.attempt, chunk.plan, rows, dead_letters, tally)
+def _resolved(
+    records: pl.DataFrame, loaded: pl.DataFrame, filtered: pl.DataFrame, letters: pl.DataFrame
+) -> pl.DataFrame:
+    counted = records.select(row="_row").with_row_index()
+    for name, rows in (("loaded", loaded), ("skipped", filtered)):
+        counted = counted.join(rows.group_by("index").len(name), on="index", how="left")
+    # A record that gave no row at all was blank, or a comment.
+    blank = pl.col("loaded").is_null() & pl.col("skipped").is_null()
+    counted = counted.select("row", pl.col("loaded").fill_null(0), pl.col("skipped").fill_null(0) + blank)
+    return counted.join(letters, on="row", how="anti").cast(RESOLVED)

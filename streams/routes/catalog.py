@@ -1,8 +1,9 @@
-"""The routes of a work folder. Files are read afresh for each request, so edits need no restart."""
+"""A work folder and its routes. Files are read afresh for each request, so edits need no restart."""
 
 import fcntl
 import hashlib
 import re
+import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,10 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from streams.model.errors import RouteError
-from streams.routes import documents, layers
-from streams.routes.options import Route, ServiceOptions
+from streams.routes import checking, documents, layers
+from streams.routes.options import ConnectionOptions, Route, ServiceOptions
 
 _SUFFIXES = (".yml", ".yaml")
+# Flags that are about one run, and so do not belong in a route that it infers.
+_FOR_ONE_RUN = {
+    *ConnectionOptions.model_fields,
+    *ServiceOptions.model_fields,
+    *("generate_config_only", "generate_sql_file_only", "process_id", "allow_empty"),
+}
 
 
 @dataclass(frozen=True)
@@ -31,63 +38,109 @@ class RouteFile:
 
     @property
     def table(self) -> str:
-        return self.route.table or self.name
+        return self.route.table_prefix + (self.route.table or self.name)
+
+
+@dataclass(frozen=True)
+class Folders:
+    data: Path
+    incoming: Path
+    archive: Path
+    rejected: Path
+    logs: Path
 
 
 class Catalog:
     def __init__(self, root: Path, flags: Mapping[str, Any]) -> None:
-        self.root, self.configs, self.flags = root, root / "configs", flags
+        self.root, self.flags = root, flags
+        self.configs, self.database = root / "configs", root / "database"
+        self.routing, self.default_file = self.configs / "routing.cfg", root / "default.yml"
         self._built: dict[str, tuple[str, RouteFile]] = {}
 
     def defaults(self) -> Route:
         """The options in force where no route says otherwise."""
         return self.build("", "").route
 
+    @property
+    def folders(self) -> Folders:
+        options = self.defaults()
+        data = self._located(options, "data_dir") or self.root
+        incoming = self._located(options, "incoming_folder_path_override") or data / "incoming"
+        archive = self._located(options, "archive_folder_path_override") or data / "archive"
+        return Folders(data, incoming, archive, data / "rejected", data / "logs")
+
+    def _located(self, options: Route, name: str) -> Path | None:
+        """A relative path starts at the current folder if a flag gives it, and otherwise at the work folder."""
+        given: str | None = getattr(options, name)
+        return (Path() if name in self.flags else self.root) / Path(given).expanduser() if given else None
+
     def names(self) -> list[str]:
         files = self.configs.iterdir() if self.configs.is_dir() else ()
         return sorted({path.stem for path in files if path.suffix in _SUFFIXES and not path.name.startswith(".")})
 
+    def forced(self) -> Path | None:
+        """The route file that `useConfigFromPath` names."""
+        options = self.defaults()
+        if not (path := self._located(options, "use_config_from_path")):
+            return None
+        given = Path(options.use_config_from_path or "")
+        places = [path, self.root / given, self.configs / given, self.configs / f"{given}.yml"]
+        if found := next(filter(Path.is_file, places), None):
+            return found
+        raise RouteError(f"useConfigFromPath: there is no route file {path}")
+
     def path_of(self, name: str) -> Path:
         if not re.fullmatch(r"[^/\\\0.][^/\\\0]{0,150}|", name):
             raise RouteError(f"{name!r} cannot be a route's name. Give the name of a file in configs/, without .yml")
+        if name and (forced := self.forced()) and forced.stem == name:
+            return forced
         paths = [self.configs / f"{name}{suffix}" for suffix in _SUFFIXES]
         return next(filter(Path.exists, paths), paths[0])
 
     def get(self, name: str) -> RouteFile:
         """The route as saved, or as it would be with nothing saved. Raises RouteError with all its mistakes."""
-        path = self.path_of(name)
-        return self.build(name, documents.read_text(path) if path.exists() else "")
+        return self.build(name, documents.read_text(self.path_of(name)))
 
     def build(self, name: str, text: str) -> RouteFile:
         """The route that the text would give."""
-        default = self.root / "default.yml"
-        default_text = documents.read_text(default) if default.exists() else ""
+        default_text = documents.read_text(self.default_file)
         built_from, built = self._built.get(name, (None, None))
         if built and (built_from, built.text) == (default_text, text):
             return built
         path = self.path_of(name)
         settings = {
             **layers.from_environment(),
-            **layers.from_text(default_text, str(default)),
+            **layers.from_text(default_text, str(self.default_file)),
             **layers.from_text(text, str(path)),
             **layers.from_flags(self.flags),
         }
-        built = RouteFile(name, path, text, layers.validate(settings), settings)
+        built = RouteFile(name, path, text, layers.validate(settings, checking.mistakes), settings)
         self._built[name] = default_text, built
         return built
 
     def flags_to_keep(self) -> dict[str, Any]:
         """The flags that belong in a newly inferred route, so that the next file loads without them."""
-        kept = set(self.flags) - set(ServiceOptions.model_fields)
-        return self.defaults().model_dump(include=kept)
+        return self.defaults().model_dump(include=set(self.flags) - _FOR_ONE_RUN, exclude_unset=True)
 
     def save(self, draft: RouteFile) -> None:
-        documents.write(draft.path, draft.text)
+        if draft.text != documents.read_text(draft.path):
+            documents.write(draft.path, draft.text)
+
+    def secret(self, create: bool = False) -> str | None:
+        """The key of obfuscated columns."""
+        if given := self.defaults().obfuscation_key:
+            return given.get_secret_value()
+        path = self.root / "secret.key"
+        if create and not path.exists():
+            with self.locked("key"):
+                if not path.exists():
+                    documents.write(path, secrets.token_hex(32) + "\n", mode=0o600)
+        return documents.read_text(path).strip() or None
 
     @contextmanager
-    def editing(self) -> Iterator[None]:
-        """Keeps other threads and processes from changing routes meanwhile."""
-        self.root.mkdir(parents=True, exist_ok=True)
-        with (self.root / ".routes.lock").open("w") as lock:
+    def locked(self, subject: str) -> Iterator[None]:
+        """Keeps out the threads and processes that share this work folder and ask for the same subject."""
+        (folder := self.root / ".locks").mkdir(parents=True, exist_ok=True)
+        with (folder / hashlib.sha256(subject.encode()).hexdigest()[:16]).open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from streams.model.errors import RouteError
-from streams.routes.options import Column, Detected
+from streams.routes.columns import Column
+from streams.routes.options import FLAGS, Detected
 
 _INTRODUCTION = """\
 # The route {name}, inferred from {file}. Edit it freely: the next load uses it.
@@ -27,13 +29,21 @@ _COMMENTS = {
 
 def _yaml() -> YAML:
     yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 120
+    yaml.preserve_quotes, yaml.width = True, 100_000
     return yaml
+
+
+def _as_yaml(text: str) -> str:
+    """SmartLoader also takes `key:value` with no space, and a switch alone on its line."""
+    keys = "|".join(field.alias or "" for field in (*FLAGS.values(), *Column.model_fields.values()))
+    switches = "|".join(field.alias or "" for field in FLAGS.values() if field.annotation is bool)
+    spaced = re.sub(rf"^( *(?:{keys})):(?=\S)", r"\1: ", text, flags=re.MULTILINE)
+    return re.sub(rf"^({switches})(?= *(?:#|$))", r"\1: true", spaced, flags=re.MULTILINE)
 
 
 def parse(text: str, place: str) -> CommentedMap:
     try:
-        document = _yaml().load(text)
+        document = _yaml().load(_as_yaml(text)) if text else None
     except YAMLError as error:
         if isinstance(error, MarkedYAMLError) and error.problem_mark:
             raise RouteError(f"{place}, line {error.problem_mark.line + 1}: not valid YAML: {error.problem}") from None
@@ -44,15 +54,21 @@ def parse(text: str, place: str) -> CommentedMap:
 
 
 def read_text(path: Path) -> str:
+    """Empty if there is no such file."""
     try:
         return path.read_text("utf-8-sig")
+    except FileNotFoundError:
+        return ""
     except (OSError, UnicodeDecodeError) as error:
         raise RouteError(f"{path} cannot be read as UTF-8 text: {error}") from None
 
 
-def dump(document: CommentedMap) -> str:
-    text = io.StringIO()
-    _yaml().dump(document, text)
+def dump(document: CommentedMap, like: str = "") -> str:
+    """With its lists indented as they are in `like`."""
+    yaml, text = _yaml(), io.StringIO()
+    if item := re.search(r"^columns:.*\n(?:\s*#.*\n)*( +)-", like, re.MULTILINE):
+        yaml.indent(sequence=len(item[1]) + 2, offset=len(item[1]))
+    yaml.dump(document, text)
     return text.getvalue()
 
 
@@ -61,7 +77,18 @@ def new_route(name: str, file: str, options: Mapping[str, Any]) -> str:
     return introduction + dump(CommentedMap({"version": 1, **_plain(options)}))
 
 
-def extended(text: str, detected: Detected, columns: Iterable[Column]) -> str:
+def with_column_changed(text: str, name: str, changes: Mapping[str, Any]) -> str:
+    """The route's text with some keys of one column set anew. The rest stays as it was."""
+    document = parse(text, "the route")
+    for column in document.get("columns") or ():
+        if str(column.get("name")) == name:
+            for key, value in changes.items():
+                aliases = ("dateFormat", "additionalData") if key == "dateFormats" else ()
+                column[next((alias for alias in aliases if alias in column), key)] = _plain(value)
+    return dump(document, like=text)
+
+
+def extended(text: str, detected: Detected, inherited: Iterable[Column], columns: Iterable[Column]) -> str:
     """The route's text with more columns and the fields that it has now met. The rest stays as it was."""
     document = parse(text, "the route")
     # A file of comments alone has no document to keep them in.
@@ -75,11 +102,11 @@ def extended(text: str, detected: Detected, columns: Iterable[Column]) -> str:
     else:
         document["detected"] = found
     if not document.get("columns"):
-        document["columns"] = []
+        document["columns"], columns = [], [*inherited, *columns]
     for column in columns:
         own = column.model_dump(exclude_unset=True)
-        document["columns"].append(_plain({"name": own.pop("name"), "type": own.pop("type"), **own}))
-    return comments + dump(document)
+        document["columns"].append(_plain({"name": column.name, "type": column.type, **own}))
+    return comments + dump(document, like=text)
 
 
 def _plain(value: Any) -> Any:
@@ -88,16 +115,20 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     # Separators and unprintable characters are easier to see in double quotes.
-    if isinstance(value, str) and value != '"' and (not value.isprintable() or len(value) == 1 != value.isalnum()):
+    if (
+        isinstance(value, str)
+        and value != '"'
+        and (not value.isprintable() or (len(value) == 1 and not value.isalnum()))
+    ):
         return DoubleQuotedScalarString(value)
     return value
 
 
-def write(path: Path, text: str) -> None:
+def write(path: Path, text: str, mode: int = 0o666) -> None:
     """Readers see the old file or the new one, whenever this process dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
-    with draft.open("w", encoding="utf-8") as stream:
+    with open(draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
         stream.write(text)
         stream.flush()
         os.fsync(stream.fileno())

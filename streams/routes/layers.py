@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,8 @@ from ruamel.yaml import CommentedMap, CommentedSeq
 
 from streams.model.errors import RouteError
 from streams.routes import documents
-from streams.routes.options import FLAGS, Column, Detected, Route
+from streams.routes.columns import Check, Column
+from streams.routes.options import FLAGS, Detected, Route
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Setting:
 
 
 Layer = dict[str, Setting]
+# The option, the way into its value, and what is wrong there.
+Mistake = tuple[str, Sequence[str | int], str]
 
 
 def spellings(name: str, field: FieldInfo) -> list[str]:
@@ -48,6 +51,12 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def variables_of(name: str) -> list[str]:
+    """The strongest first."""
+    keys = spellings(name, FLAGS[name])
+    return [f"STREAMS_{name.upper()}", *(f"SMARTLOADER_{key}" for key in keys), f"SMARTLOADER_{name.upper()}"]
+
+
 _NAMES = {key: name for name, field in Route.model_fields.items() for key in spellings(name, field)}
 
 
@@ -56,7 +65,7 @@ def from_flags(flags: Mapping[str, Any]) -> Layer:
 
 
 def from_environment() -> Layer:
-    variables = {f"STREAMS_{name.upper()}": name for name in FLAGS}
+    variables = {variable: name for name in FLAGS for variable in reversed(variables_of(name))}
     return {name: Setting(os.environ[key], key) for key, name in variables.items() if os.environ.get(key)}
 
 
@@ -69,12 +78,37 @@ def from_text(text: str, source: str) -> Layer:
     }
 
 
-def validate(layer: Layer) -> Route:
-    """Raises RouteError with every mistake, a line each."""
+def validate(layer: Layer, further: Callable[[Route], Iterable[Mistake]]) -> Route:
+    """Raises RouteError with every mistake, a line each. `further` finds those in a route that is well formed."""
+    values, found = {name: setting.value for name, setting in layer.items()}, []
     try:
-        return Route.model_validate({name: setting.value for name, setting in layer.items()})
+        route = Route.model_validate(values)
     except ValidationError as error:
-        raise RouteError("\n".join(dict.fromkeys(_mistake(layer, detail) for detail in error.errors()))) from None
+        found = [_mistake(layer, detail) for detail in error.errors()]
+        route = _well_formed_part(values, error)
+    for name, inner, problem in further(route):
+        subject = "" if name == "columns" else f"{key_of(name)}: "
+        found.append(f"{layer[name].place(inner)}: {subject}{problem}")
+    if found:
+        raise RouteError("\n".join(dict.fromkeys(found)))
+    return route
+
+
+def _well_formed_part(values: dict[str, Any], error: ValidationError) -> Route:
+    """The route without what is malformed, so that its other mistakes can be reported in the same go."""
+    places = [(_NAMES.get(str(detail["loc"][0]), detail["loc"][0]), *detail["loc"][1:2]) for detail in error.errors()]
+    kept = {name: value for name, value in values.items() if str(name) not in {str(place[0]) for place in places}}
+    if "columns" not in kept and isinstance(columns := values.get("columns"), list):
+        kept["columns"] = [
+            _stand_in(column, position) if ("columns", position) in places else column
+            for position, column in enumerate(columns)
+        ]
+    return Route.model_validate(kept)
+
+
+def _stand_in(column: object, position: int) -> Column:
+    name = column.get("name") if isinstance(column, Mapping) else None
+    return Column.model_construct(name=str(name or position))
 
 
 def _mistake(layer: Layer, detail: Mapping[str, Any]) -> str:
@@ -83,10 +117,10 @@ def _mistake(layer: Layer, detail: Mapping[str, Any]) -> str:
     key = next((step for step in reversed(inner) if isinstance(step, str)), None)
     place = layer[name].place(inner)
     if detail["type"] == "extra_forbidden":
-        model = {"columns": Column, "detected": Detected}[name] if inner else Route
+        model = {"columns": Column, "checks": Check, "detected": Detected}[name] if inner else Route
         return f"{place}: unknown key {key or top!r}.{suggestion(key or top, _keys(model))}"
     problem = detail["msg"].removeprefix("Value error, ").replace("tuple", "list")
-    return f"{place}: {key or key_of(name)}: {problem[0].lower()}{problem[1:]}."
+    return f"{place}: {key or key_of(name)}: {problem[0].lower()}{problem[1:]}"
 
 
 def _keys(model: type[BaseModel]) -> list[str]:

@@ -11,11 +11,11 @@ from streams.routes.options import Route
 def known_fields(route: Route) -> list[str]:
     """Every field that the route reads or has left out, in the order of its first file."""
     met = route.detected.fields if route.detected else ()
-    return list(dict.fromkeys([*met, *(column.field for column in route.columns)]))
+    return list(dict.fromkeys([*met, *(column.field for column in route.file_columns)]))
 
 
 def paths_of(route: Route) -> list[str]:
-    return list(dict.fromkeys(column.path for column in route.columns if column.path))
+    return list(dict.fromkeys(column.path for column in route.file_columns if column.path))
 
 
 def match(route: Route, dialect: Dialect, fields: Sequence[str]) -> dict[str, str]:

@@ -1,18 +1,19 @@
 """The sink stage: outcomes are gathered across chunks and loads, and stored together."""
 
 import logging
-from datetime import UTC, datetime
 from itertools import pairwise
 
 import polars as pl
 
 from streams.model.chunk import Outcome
+from streams.model.errors import OutageError
 from streams.model.receipt import Status
+from streams.sink.refusals import insert_what_is_taken
 from streams.store.errors import QueryError
 from streams.store.store import Store
 
 log = logging.getLogger(__name__)
-_FULL_BYTES = 48 << 20
+_FULL_BYTES = 32 << 20
 
 
 class Batch:
@@ -34,38 +35,48 @@ class Batch:
 
         All is durable on return, and only then may the caller acknowledge it.
         """
-        outcomes, self._outcomes, self._bytes = self._outcomes, [], 0
-        inserts: dict[tuple[object, ...], list[Outcome]] = {}
-        for outcome in outcomes:
-            if outcome.rows.height:
-                shape = tuple(outcome.rows.schema.items())
-                inserts.setdefault((outcome.plan.table, outcome.plan.lane, shape), []).append(outcome)
-        for alike in inserts.values():
-            self._insert(alike)
-        self._store.dead_letters.add(outcomes)
-        self._store.tallies.add(outcomes)
+        groups: dict[tuple[object, ...], list[Outcome]] = {}
+        for outcome in self._outcomes:
+            shape = tuple(outcome.rows.schema.items())
+            groups.setdefault((outcome.plan.table, outcome.plan.lane, shape), []).append(outcome)
+        stored = [outcome for alike in groups.values() for outcome in self._insert(alike)]
+        self._store.dead_letters.add(stored)
+        self._store.tallies.add(stored)
+        self._outcomes, self._bytes = [], 0
 
-    def _insert(self, outcomes: list[Outcome]) -> None:
-        rows, plan = pl.concat([outcome.rows for outcome in outcomes]), outcomes[0].plan
-        if _may_repeat(outcomes):
+    def _insert(self, outcomes: list[Outcome]) -> list[Outcome]:
+        """The outcomes as they were stored: ClickHouse may have refused some rows, or a whole load."""
+        filled = [outcome for outcome in outcomes if outcome.rows.height]
+        if not filled:
+            return outcomes
+        rows, plan = pl.concat([outcome.rows for outcome in filled]), filled[0].plan
+        if _may_repeat(filled):
             rows = rows.unique(["_load", "_row"], maintain_order=True)
         try:
-            self._store.tables.insert(plan.table, plan.lane, rows)
+            self._store.rows.insert(plan, rows)
         except QueryError as error:
-            loads = {outcome.load for outcome in outcomes}
-            if len(loads) == 1:
-                self._fail(loads.pop(), f"table {plan.table} did not take its rows. {error}")
-            for load in loads:
-                self._insert([outcome for outcome in outcomes if outcome.load == load])
+            if len(outcomes) > 1:
+                return [stored for outcome in outcomes for stored in self._insert([outcome])]
+            return self._after_refusal(outcomes[0], error)
+        return outcomes
 
-    def _fail(self, load: int, reason: str) -> None:
-        """Waiting would hold up every other load. The file is still there, and can be loaded again."""
-        log.debug("Load %d failed: %s", load, reason)
-        failure = {"status": Status.FAILED, "reason": reason, "finished": datetime.now(UTC)}
-        entries = self._store.ledger.get([load]).values()
-        self._store.ledger.update(
-            [entry.model_copy(update=failure) for entry in entries if entry.status == Status.LOADING]
-        )
+    def _after_refusal(self, outcome: Outcome, error: QueryError) -> list[Outcome]:
+        if error.blames_data and outcome.plan.refusable:
+            try:
+                return [insert_what_is_taken(self._store, outcome)]
+            except QueryError as other:
+                error = other
+        reason = f"table {outcome.plan.table} did not take its rows. {error}"
+        for entry in self._store.ledger.get([outcome.load]).values():
+            if entry.endless and entry.is_live:
+                # Lines have no file to be loaded from again, so they must wait for their table.
+                raise OutageError(f"{entry.file}: {reason}")
+            if entry.status == Status.LOADING:
+                # Waiting would hold up every other load, and the file can be loaded again.
+                self._store.ledger.update([entry.ended(Status.FAILED, reason)])
+            elif entry.is_live and outcome.attempt:
+                log.error("A replay of load %d was dropped, and its dead letters stay open: %s", entry.load, reason)
+        return []
 
 
 def _may_repeat(outcomes: list[Outcome]) -> bool:

@@ -5,7 +5,8 @@ import json
 import logging
 import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +15,7 @@ from clickhouse_connect.driver.exceptions import ClickHouseError
 
 from streams.model.errors import OutageError
 from streams.model.retry import through_outages
-from streams.routes.options import ServiceOptions
+from streams.routes.options import ConnectionOptions
 from streams.store import sql
 from streams.store.errors import BusyError, translated
 from streams.store.server import Server, place_of
@@ -26,7 +27,7 @@ logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)
 
 
 class Database:
-    def __init__(self, folder: Path, options: ServiceOptions, patience_seconds: float) -> None:
+    def __init__(self, folder: Path, options: ConnectionOptions, patience_seconds: float) -> None:
         """Raises OutageError at once if a server cannot be reached. Later outages are waited out, with patience."""
         self._folder, self._options, self.patience_seconds = folder, options, patience_seconds
         self._url = options.db_url.get_secret_value() if options.db_url else None
@@ -79,7 +80,7 @@ class Database:
         self, table: str, rows: pl.DataFrame, where: str = "1", lock: str | None = None, select: str | None = None
     ) -> None:
         """Inserts those of the rows that meet the condition. They are durable on return."""
-        structure = ", ".join(f"{sql.name(column)} {sql.type_of(dtype)}" for column, dtype in rows.schema.items())
+        structure = sql.structure(rows.schema)
 
         def attempt(connection: Holder | Server) -> None:
             connection.insert(
@@ -90,6 +91,17 @@ class Database:
             )
 
         through_outages(lambda: self._once(attempt), self.patience_seconds)
+
+    @contextmanager
+    def scratch(self, rows: pl.DataFrame) -> Iterator[str]:
+        """The name of a table that holds the rows, perhaps more than once, until the block ends."""
+        name = f"_streams_scratch_{uuid.uuid4().hex}"
+        self.run(f"CREATE TABLE IF NOT EXISTS {name} ({sql.structure(rows.schema)}) ENGINE = Memory")
+        try:
+            self.insert(name, rows)
+            yield name
+        finally:
+            self.run(f"DROP TABLE IF EXISTS {name}")
 
     def close(self) -> None:
         if self._connection:

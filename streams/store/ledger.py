@@ -1,15 +1,15 @@
-"""The record of every load: its receipt, its plan, and what it takes to know its file again."""
+"""The record of every load: its status, its plan, and what it takes to know its file again."""
 
 import time
 import uuid
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 import polars as pl
 from pydantic import Field
 
 from streams.model.plan import Plan
-from streams.model.receipt import Receipt, Status
+from streams.model.receipt import Heading, Receipt, Status
 from streams.store import sql
 from streams.store.database import Database
 from streams.store.schema import AUDIT, LOADS, receipts
@@ -19,8 +19,8 @@ CLOSED = sql.values(status.value for status in (Status.FAILED, Status.REPLACED, 
 _LIVE = "status IN ('loading', 'done')"
 
 
-class Entry(Receipt):
-    """A receipt, and what only the pipeline needs."""
+class Entry(Heading):
+    """A load as the pipeline knows it. Its counts are not here: they are summed from its tallies."""
 
     # Finds the entry again once registering has given it its id.
     token: str = Field(default_factory=lambda: uuid.uuid4().hex)
@@ -29,11 +29,16 @@ class Entry(Receipt):
     identity: str = ""
     head: int = 0
     modified_ns: int = 0
-    # The earlier load whose file this one's begins with.
+    # The earlier load whose file this one's begins with, and where this one's ends.
     follows: int = 0
     last_row: int | None = None
     last_length: int = 0
-    # Whether a closed load's rows are gone from its table.
+    # A partition of a topic of lines, which never finishes.
+    endless: bool = False
+    # Its staged rows are complete, so whoever finds it this way may publish them. `keeps` are loads that it spares.
+    publishing: bool = False
+    keeps: list[int] = Field(default_factory=list)
+    # Whether its staging table is gone and, if it is closed, its rows too.
     cleared: bool = False
     audit_table: str = AUDIT
 
@@ -42,19 +47,33 @@ class Entry(Receipt):
         return Plan.model_validate_json(self.plan)
 
     @property
-    def receipt(self) -> Receipt:
-        return Receipt.model_construct(**{name: getattr(self, name) for name in Receipt.model_fields})
+    def is_live(self) -> bool:
+        return self.status in (Status.LOADING, Status.DONE)
+
+    @property
+    def staging(self) -> str | None:
+        return table if self.plan and (table := self.parsed_plan.table) != self.table else None
+
+    def ended(self, status: Status, reason: str = "") -> "Entry":
+        cleared = not self.plan or (status == Status.DONE and not self.staging)
+        changes = {"status": status, "reason": reason, "cleared": cleared, "publishing": False}
+        return self.model_copy(update={**changes, "finished": self.finished or datetime.now(UTC)})
 
 
-_DTYPES = {int: pl.Int64, int | None: pl.Int64, bool: pl.Boolean, list[str]: pl.List(pl.String)}
-_DTYPES |= dict.fromkeys([datetime, datetime | None], pl.Datetime("us", "UTC"))
-_SCHEMA = {name: _DTYPES.get(field.annotation, pl.String) for name, field in Entry.model_fields.items()}
+_DTYPES: dict[object, pl.DataType] = {
+    **dict.fromkeys([int, int | None], pl.Int64()),
+    **dict.fromkeys([datetime, datetime | None], pl.Datetime("us", "UTC")),
+    bool: pl.Boolean(),
+    list[str]: pl.List(pl.String),
+    list[int]: pl.List(pl.Int64),
+}
+_SCHEMA = {name: _DTYPES.get(field.annotation, pl.String()) for name, field in Entry.model_fields.items()}
 
 
 def _frame(entries: Sequence[Entry]) -> pl.DataFrame:
     # The status comes first in the revision, so a late writer cannot move it back.
     revisions = [(list(Status).index(entry.status) << 56) + time.time_ns() // 1000 for entry in entries]
-    frame = pl.DataFrame([entry.model_dump() for entry in entries], schema=_SCHEMA)  # type: ignore[arg-type]
+    frame = pl.DataFrame([entry.model_dump() for entry in entries], schema=_SCHEMA)
     return frame.with_columns(revision=pl.Series(revisions))
 
 
@@ -69,12 +88,21 @@ class Ledger:
     def get(self, loads: Iterable[int]) -> dict[int, Entry]:
         return {entry.load: entry for entry in self._entries(f"load IN {sql.values(loads)}")}
 
-    def with_heads(self, heads: Iterable[int]) -> list[Entry]:
-        """The loads that a file with these heads may repeat or continue."""
-        return self._entries(f"head IN {sql.values(heads)} AND status IN ('loading', 'done', 'replaced')")
+    def alike(self, heads: Iterable[int], files: Iterable[str]) -> list[Entry]:
+        """The loads that files with these heads may repeat or continue, and those with these names."""
+        related = f"(head IN {sql.values(heads)} OR file IN {sql.values(files)})"
+        return self._entries(f"{related} AND status IN ('loading', 'done', 'replaced') AND NOT endless")
 
-    def uncleared(self) -> list[Entry]:
-        return self._entries(f"status IN {CLOSED} AND NOT cleared")
+    def closed(self, loads: Iterable[int]) -> set[int]:
+        query = f"SELECT load FROM {LOADS} WHERE load IN {sql.values(loads)} AND status IN {CLOSED}"
+        return {row["load"] for row in self._database.rows(query)}
+
+    def live(self, table: str) -> list[Entry]:
+        return self._entries(f"table = {sql.value(table)} AND {_LIVE}")
+
+    def untidy(self) -> list[Entry]:
+        """Loads that have ended or are publishing, and whose last steps no one has finished yet."""
+        return self._entries("publishing OR (status != 'loading' AND NOT cleared)")
 
     def register(self, entries: Sequence[Entry], force: bool = False) -> list[Entry]:
         """Gives each entry an id above all earlier ones.
@@ -98,9 +126,7 @@ class Ledger:
         )
         found = self._entries(f"token IN {tokens} OR ({twins})")
         by_token = {entry.token: entry for entry in found}
-        live = {
-            (entry.table, entry.identity): entry for entry in found if entry.status in (Status.LOADING, Status.DONE)
-        }
+        live = {(entry.table, entry.identity): entry for entry in found if entry.is_live}
         return [
             by_token.get(entry.token) or live.get((entry.table, entry.identity)) or self.register([entry], force)[0]
             for entry in entries

@@ -24,6 +24,10 @@ def values(items: Iterable[object]) -> str:
     return f"[{', '.join(map(value, items))}]"
 
 
+def structure(schema: pl.Schema) -> str:
+    return ", ".join(f"{name(column)} {type_of(dtype)}" for column, dtype in schema.items())
+
+
 def type_of(dtype: pl.DataType) -> str:
     """The ClickHouse type that holds a Polars column as it is."""
     if isinstance(dtype, pl.List):

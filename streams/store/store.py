@@ -2,6 +2,7 @@ from streams.store import schema
 from streams.store.database import Database
 from streams.store.dead_letters import DeadLetters
 from streams.store.ledger import Ledger
+from streams.store.rows import Rows
 from streams.store.tables import Tables
 from streams.store.tallies import Tallies
 
@@ -14,5 +15,6 @@ class Store:
         self.id = schema.prepare(database)
         self.ledger = Ledger(database)
         self.tables = Tables(database)
+        self.rows = Rows(database)
         self.tallies = Tallies(database)
         self.dead_letters = DeadLetters(database)

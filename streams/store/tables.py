@@ -1,15 +1,17 @@
-"""Target tables: their definitions, and the insert that stores each row exactly once."""
+"""Target tables: how they are defined, described and altered."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import polars as pl
-
-from streams.model.names import AUDIT_COLUMNS
+from streams.model.names import AUDIT_COLUMNS, EXTRA_COLUMN
 from streams.store import sql
 from streams.store.database import Database
-from streams.store.ledger import CLOSED
-from streams.store.schema import DURABLE, LOADS
+from streams.store.errors import QueryError
+from streams.store.schema import DURABLE
+
+# This comment on `_load` marks a table that streams created, and gives the version of its layout.
+_OURS = "streams 1: the load, as in the audit table"
+_SKIP_INDEXES = [f"{column}_range {column} TYPE minmax GRANULARITY 1" for column in ("_load", "_row")]
 
 
 @dataclass(frozen=True)
@@ -20,26 +22,46 @@ class Table:
     types: dict[str, str]
     # Columns for which ClickHouse works out a value where the insert gives NULL.
     with_default: frozenset[str]
+    has_constraints: bool
+    is_ours: bool
 
     @property
-    def keeps_every_row(self) -> bool:
-        """False where the engine or a TTL removes rows, so that counting them proves nothing."""
+    def is_audited(self) -> bool:
+        return set(AUDIT_COLUMNS) <= set(self.types)
+
+    @property
+    def own_types(self) -> dict[str, str]:
+        return {name: type_ for name, type_ in self.types.items() if name not in (*AUDIT_COLUMNS, EXTRA_COLUMN)}
+
+    @property
+    def is_countable(self) -> bool:
+        """False where rows have no load, or where the engine or a TTL removes them."""
         family = self.engine.partition("(")[0].partition(" ")[0].removeprefix("Replicated").removeprefix("Shared")
-        return family in ("MergeTree", "Memory", "Log") and " TTL " not in self.engine
+        return self.is_audited and family in ("MergeTree", "Memory", "Log") and " TTL " not in self.engine
 
 
-def definition(name: str, types: Mapping[str, str]) -> str:
-    columns = [f"{sql.name(column)} {type_}" for column, type_ in types.items()]
-    columns += [f"{column} UInt64 CODEC(Delta, LZ4)" for column in AUDIT_COLUMNS]
-    body = ",\n    ".join(columns)
-    return (
-        f"CREATE TABLE IF NOT EXISTS {sql.name(name)}\n(\n    {body}\n)\n"
-        f"ENGINE = MergeTree\nORDER BY (_load, _row)\nSETTINGS {DURABLE}"
-    )
+def definition(
+    name: str, types: Mapping[str, str], order_by: Sequence[str], partition_by: str | None, comment: str | None
+) -> str:
+    """A key that is no column's name is SQL."""
 
+    def key(text: str) -> str:
+        return sql.name(text) if text in types else text
 
-def _lock(table: str, lane: int) -> str:
-    return f"streams-{lane}-{table}"
+    parts = [f"{sql.name(column)} {type_}" for column, type_ in types.items()]
+    parts.append(f"_load UInt64 COMMENT {sql.value(_OURS)} CODEC(Delta, LZ4)")
+    parts += [f"{column} UInt64 CODEC(Delta, LZ4)" for column in ("_row", "_line")]
+    # Where the sorting key does not find a load's rows, these indexes do.
+    parts += [f"INDEX {index}" for index in _SKIP_INDEXES if order_by]
+    body = ",\n    ".join(parts)
+    clauses = [
+        f"CREATE TABLE IF NOT EXISTS {sql.name(name)}\n(\n    {body}\n)\nENGINE = MergeTree",
+        partition_by and f"PARTITION BY {key(partition_by)}",
+        f"ORDER BY ({', '.join(map(key, order_by or ('_load', '_row')))})",
+        f"SETTINGS {DURABLE}{', allow_nullable_key = 1' if order_by or partition_by else ''}",
+        comment and f"COMMENT {sql.value(comment)}",
+    ]
+    return "\n".join(filter(None, clauses))
 
 
 class Tables:
@@ -48,46 +70,74 @@ class Tables:
 
     def describe(self, name: str) -> Table | None:
         here = f"database = currentDatabase() AND table = {sql.value(name)}"
-        found = self._database.rows(f"SELECT engine, engine_full FROM system.tables WHERE {here}")
+        found = self._database.rows(f"SELECT engine, engine_full, create_table_query FROM system.tables WHERE {here}")
         if not found:
             return None
-        columns = self._database.rows(f"SELECT name, type, default_kind FROM system.columns WHERE {here}")
+        columns = self._database.rows(f"SELECT name, type, default_kind, comment FROM system.columns WHERE {here}")
         fillable = [c for c in columns if c["default_kind"] in ("", "DEFAULT") or c["name"] in AUDIT_COLUMNS]
         return Table(
             name,
             found[0]["engine_full"] or found[0]["engine"],
             {column["name"]: column["type"] for column in fillable},
             frozenset(column["name"] for column in fillable if column["default_kind"]),
+            " CONSTRAINT " in found[0]["create_table_query"],
+            any(column["comment"] == _OURS for column in columns),
         )
+
+    def constraints(self, table: str) -> dict[str, str]:
+        """The table's checks by name. Empty where ClickHouse is too old to list them."""
+        here = f"database = currentDatabase() AND table = {sql.value(table)} AND type = 'CHECK'"
+        try:
+            rows = self._database.rows(f"SELECT name, expression FROM system.constraints WHERE {here}")
+        except QueryError:
+            return {}
+        return {row["name"]: row["expression"] for row in rows}
 
     def create(self, statement: str) -> None:
         self._database.run(statement)
 
-    def add_columns(self, table: str, types: Mapping[str, str]) -> None:
-        added = ", ".join(f"ADD COLUMN IF NOT EXISTS {sql.name(column)} {type_}" for column, type_ in types.items())
-        self._database.run(f"ALTER TABLE {sql.name(table)} {added}")
+    def create_staging(self, name: str, table: Table, whole: bool) -> None:
+        """An empty table with the same columns and checks. A `whole` one can take the table's place."""
+        engine = "" if whole else f"ENGINE = MergeTree ORDER BY tuple() SETTINGS {DURABLE}, allow_nullable_key = 1"
+        self._database.run(f"CREATE TABLE IF NOT EXISTS {sql.name(name)} AS {sql.name(table.name)} {engine}")
+        if not table.is_audited:
+            self.add_audit_columns(name)
 
-    def insert(self, table: str, lane: int, rows: pl.DataFrame) -> None:
-        """Leaves out the rows that are there already and those of closed loads, so it can be repeated at will.
+    def drop(self, name: str) -> None:
+        self._database.run(f"DROP TABLE IF EXISTS {sql.name(name)} SYNC")
 
-        The check and the write are one statement under the lane's lock: no other writer can come between them.
-        `rows` itself must hold each identity once.
-        """
-        loads, low, high = sql.values(rows["_load"].unique()), rows["_row"].min(), rows["_row"].max()
-        present = (
-            f"SELECT _load, _row FROM {sql.name(table)} WHERE _load IN {loads} AND _row BETWEEN {low!r} AND {high!r}"
-        )
-        closed = f"SELECT load FROM {LOADS} WHERE load IN {loads} AND status IN {CLOSED}"
-        where = f"(_load, _row) NOT IN ({present}) AND _load NOT IN ({closed})"
-        self._database.insert(table, rows, where, _lock(table, lane))
+    def _alter(self, table: str, changes: list[str]) -> None:
+        self._database.run(f"ALTER TABLE {sql.name(table)} {', '.join(changes)}")
 
-    def counts(self, table: str, loads: Iterable[int]) -> dict[int, int]:
-        query = f"SELECT _load, count() AS n FROM {sql.name(table)} WHERE _load IN {sql.values(loads)} GROUP BY _load"
-        return {row["_load"]: row["n"] for row in self._database.rows(query)}
+    def add_columns(self, table: Table, types: Mapping[str, str]) -> None:
+        """They go before the audit columns."""
+        changes, previous = [], next(reversed(table.own_types), None)
+        for column, type_ in types.items():
+            place = f"AFTER {sql.name(previous)}" if previous else "FIRST"
+            changes.append(f"ADD COLUMN IF NOT EXISTS {sql.name(column)} {type_} {place}")
+            previous = column
+        self._alter(table.name, changes)
 
-    def remove(self, table: str, lane: int, loads: list[int]) -> None:
-        """Deletes the rows of loads that are closed already. Taking the lock first lets a late insert end."""
-        self._database.run("SELECT 1", _lock(table, lane))
-        described = self.describe(table)
-        if described and "_load" in described.types and self.counts(table, loads):
-            self._database.run(f"DELETE FROM {sql.name(table)} WHERE _load IN {sql.values(loads)}")
+    def add_audit_columns(self, name: str) -> None:
+        """As MATERIALIZED, so that the owner's `SELECT *` and positional inserts stay as they are."""
+        self._alter(name, [f"ADD COLUMN IF NOT EXISTS {column} UInt64 MATERIALIZED 0" for column in AUDIT_COLUMNS])
+        if (table := self.describe(name)) and "MergeTree" in table.engine:
+            self._alter(name, [f"ADD INDEX IF NOT EXISTS {index}" for index in _SKIP_INDEXES])
+
+    def change_type(self, table: str, column: str, type_: str) -> None:
+        self._alter(table, [f"MODIFY COLUMN {sql.name(column)} {type_}"])
+
+    def _any(self, table: str, condition: str) -> bool:
+        return bool(self._database.rows(f"SELECT 1 FROM {sql.name(table)} WHERE {condition} LIMIT 1"))
+
+    def has_values(self, table: str, column: str) -> bool:
+        return self._any(table, f"{sql.name(column)} IS NOT NULL")
+
+    def would_change(self, table: str, column: str, old: str, new: str) -> bool:
+        """Whether some stored value would not survive the way to the new type and back."""
+        name = sql.name(column)
+        back = f"accurateCastOrNull(accurateCastOrNull({name}, {sql.value(new)}), {sql.value(old)})"
+        try:
+            return self._any(table, f"{name} IS NOT NULL AND ifNull({back} != {name}, 1)")
+        except QueryError:
+            return True

@@ -104,6 +104,13 @@ def convert(cells: pl.Series, type_: ColumnType, options: ValueOptions) -> Conve
     return Converted(values, left.filter(~is_null_word(_TEXT)))
 
 
+def constant(written: str | bool, type_: ColumnType, options: ValueOptions) -> pl.Series:
+    """One value from a route, written as in the file or plainly. NULL if it does not fit."""
+    text = texts.as_text(pl.Series([written]))
+    plainly = convert(text, type_, ValueOptions(timezone=options.timezone)).values
+    return convert(text, type_, options).values.fill_null(plainly)
+
+
 def is_null_word(text: pl.Expr) -> pl.Expr:
     return text.str.strip_chars().str.to_lowercase().is_in(NULL_WORDS)
 
@@ -117,7 +124,7 @@ def _native(cells: pl.Series, type_: ColumnType, options: ValueOptions) -> pl.Se
         return cells
     if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone is None and options.timezone != "UTC":
         return None
-    alike = cells.dtype.base_type() == dtype.base_type() or (cells.dtype.is_integer() and dtype.is_integer())
+    alike = cells.dtype.base_type() == dtype.base_type() or (cells.dtype.is_integer() and type_.kind in _NUMERIC)
     if not alike or type_.element or (type_.kind == "integer" and type_.size > 64):
         return None
     values = cells.cast(dtype, strict=False)

@@ -56,6 +56,9 @@ def as_text(values: pl.Series) -> pl.Series:
         return wrapped.to_series().str.strip_prefix('{"v":').str.strip_suffix("}").alias(values.name)
     if values.dtype == pl.Binary:
         return values.bin.encode("hex")
+    if isinstance(values.dtype, pl.Decimal) and values.dtype.scale:
+        # As ClickHouse prints it: the zeros at the end belong to the type, not to the value.
+        return values.cast(pl.String).str.strip_chars_end("0").str.strip_suffix(".")
     if values.dtype == pl.Time:
         return values.dt.to_string("%H:%M:%S%.f")
     if isinstance(values.dtype, pl.Duration):

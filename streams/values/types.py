@@ -105,3 +105,17 @@ def _balanced(name: str) -> bool:
         if character == ")" and depth <= 0:
             return False
     return depth == name.endswith(")")
+
+
+def is_widening(old: ColumnType, new: ColumnType) -> bool:
+    """Whether the change is towards more room. Stored values may still not fit, as a huge integer in a decimal."""
+    if old.element and new.element:
+        return is_widening(old.element, new.element)
+    if new.name in ("String", old.name):
+        return True
+    if old.kind == new.kind == "integer":
+        return new.size > old.size and (old.name.startswith("U") or not new.name.startswith("U"))
+    if old.kind == new.kind:
+        return old.kind != "text" and new.scale >= old.scale and (new.size >= old.size or new.scale > old.scale)
+    wider = {"integer": ("decimal", "float"), "decimal": ("float",), "date": ("timestamp",)}
+    return new.kind in wider.get(old.kind, ())

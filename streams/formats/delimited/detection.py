@@ -11,6 +11,7 @@ from streams.formats.contract import Sample
 from streams.formats.delimited.cells import Cells, find_cells
 from streams.formats.delimited.quoting import Marks, find_records
 from streams.formats.header import SAMPLE_ROWS, Header, Row, find_header, kind_of, passed_over
+from streams.formats.linewise import is_ruled_out
 from streams.formats.options import Dialect
 from streams.formats.text import Block, Spans, decode_header
 
@@ -113,15 +114,28 @@ def _plausibility(trial: _Trial) -> tuple[int, int, int, bool]:
     return -trial.cells.unclosed.size, whole, values + trial.cells.quoted.size, not trial.marks.escape
 
 
+def _is_prose_or_aligned(trial: _Trial, rows: list[Row]) -> bool:
+    """Lines of words, with no delimiter or with commas here and there, belong to a later format."""
+
+    def mostly(shape: str) -> bool:
+        return 2 * sum(any(re.search(shape, cell or "") for cell in row) for row in rows) > len(rows)
+
+    if trial.width == 1:
+        return mostly(" ")
+    regular = trial.fit >= 0.9 and len(next((row for row in rows if any(row)), [])) == trial.width
+    return trial.marks.delimiter == "," and not regular and mostly("  | [^ ]* [^ ]* ")
+
+
 def detect(sample: Sample) -> Dialect | None:
+    if is_ruled_out(sample, "delimited"):
+        return None
     options, declared = sample.settled, _SEP_LINE.match(sample.head)
     skip = declared.end() if declared else 0
     block = Block(sample.head[skip:], sample.whole)
     trial = _best_trial(block, sample, declared[1].decode(errors="replace") if declared else None)
     rows = trial.rows()
     named = sample.forced or options.delimiter or sample.extension in _EXTENSIONS or sample.earlier.delimiter
-    if trial.width == 1 and not named and 2 * sum(" " in (row[0] or "") for row in rows) > len(rows):
-        # Lines of words are more likely aligned columns, or free text.
+    if not named and _is_prose_or_aligned(trial, rows):
         return None
     header = find_header(rows, options.header, sample.expected, notes=options.skip_lines is None)
     first = header.above + header.rows

@@ -1,0 +1,154 @@
+"""Commands about routes, which store nothing in the database: infer, preview and routes."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from streams.cli import display
+from streams.cli.options import PATH, Command, json_option, route_option, with_catalog
+from streams.model.errors import FileError, RouteError
+from streams.routes.catalog import Catalog, RouteFile
+from streams.routes.layers import key_of, suggestion
+from streams.routes.options import FLAGS, ServiceOptions
+from streams.values.types import parse_type
+
+if TYPE_CHECKING:
+    from streams.pipeline.loads.preview import Preview
+
+
+@click.command(cls=Command)
+@click.argument("file", type=PATH)
+@route_option
+@click.option("--save", is_flag=True, help="Write the route to configs/.")
+@with_catalog(all_flags=True)
+def infer(catalog: Catalog, file: Path, route: str | None, save: bool) -> None:
+    """Print the route that a file would be loaded with.
+
+    Example: streams infer orders.csv --save
+    """
+    from streams.pipeline.loads.preview import routes_of
+
+    try:
+        for number, (_, routed) in enumerate(routes_of(catalog, file, route)):
+            click.echo("---\n" * bool(number) + routed.file.text, nl=False)
+            for notice in (*routed.dialect.notices, *routed.notices):
+                display.notify(notice)
+            if save:
+                catalog.save(routed.file)
+                display.notify(f"Saved as {routed.file.path}.", None)
+    except FileError as error:
+        raise FileError(f"{file}: {error}") from None
+
+
+@click.command(cls=Command)
+@click.argument("file", type=PATH)
+@route_option
+@click.option(
+    "--rows", default=20, show_default=True, type=click.IntRange(0), help="How many rows and rejects to show."
+)
+@json_option
+@with_catalog(all_flags=True)
+def preview(catalog: Catalog, file: Path, route: str | None, rows: int, as_json: bool) -> None:
+    """Show a file's first typed rows and rejects, and store nothing.
+
+    Example: streams preview orders.csv
+    """
+    from streams.pipeline.loads.preview import preview, routes_of
+
+    try:
+        for source, routed in routes_of(catalog, file, route):
+            _show(preview(source, routed), rows, as_json)
+    except FileError as error:
+        raise FileError(f"{file}: {error}") from None
+
+
+def _show(shown: "Preview", limit: int, as_json: bool) -> None:
+    from streams.pipeline.loads.verdicts import describe
+    from streams.values.texts import as_text
+
+    outcome, name = shown.outcome, shown.routed.file.name
+    for notice in (*shown.routed.dialect.notices, *shown.routed.notices):
+        display.notify(notice)
+    if outcome is None:
+        display.notify(f"{shown.file} has no records.")
+        return
+    types = {column: parse_type(type_).name for column, type_ in outcome.plan.column_types.items()}
+    columns = [as_text(outcome.rows.get_column(column).head(limit)) for column in types if outcome.rows.height]
+    rows = list(zip(*columns, strict=True))
+    rejects = outcome.dead_letters.select("line", "column", "value", "cause", "message").head(limit)
+    if as_json:
+        display.as_json(
+            {"file": shown.file, "route": name, "columns": types, "rows": rows, "rejects": rejects.to_dicts()}
+        )
+        return
+    counts = display.counted(outcome.rows.height, "row"), display.counted(outcome.dead_letters.height, "reject")
+    display.say(f"{shown.file}, by route {name}: {' and '.join(counts)} in its first megabyte")
+    headings = [f"{column}\n{type_}" for column, type_ in types.items()]
+    display.table(headings, [["NULL" if cell is None else cell[:200] for cell in row] for row in rows])
+    for reject in rejects.drop("cause").rows():
+        display.say(f"Rejected: {describe(*reject)}.", "yellow")
+
+
+@click.command(cls=Command)
+@click.argument("names", nargs=-1)
+@json_option
+@with_catalog(all_flags=True, checks_options=False)
+def routes(catalog: Catalog, names: tuple[str, ...], as_json: bool) -> None:
+    """Check the routes, and show where each value in force comes from.
+
+    Example: streams routes orders
+    """
+    from streams.routes.choice import rules_of
+
+    mistakes: list[str] = []
+    saved = catalog.names()
+    mistakes += [f"There is no route {name}.{suggestion(name, saved)}" for name in names if name not in saved]
+    for name in ["", *(name for name in saved if name in names or not names)]:
+        try:
+            file = catalog.get(name)
+        except RouteError as error:
+            mistakes += str(error).splitlines()
+            continue
+        if name:
+            _list(file, as_json)
+    try:
+        for rule in rules_of(catalog):
+            place = f"{catalog.routing}, line {rule.line}"
+            if rule.warning:
+                display.notify(f"{place}: warning: {rule.warning}")
+            if rule.route not in saved:
+                hint = suggestion(rule.route, saved) or " It is inferred from the first file, unless auto is off."
+                display.notify(f"{place}: warning: there is no route {rule.route}.{hint}")
+    except RouteError as error:
+        mistakes += str(error).splitlines()
+    for mistake in dict.fromkeys(mistakes):
+        display.notify(display.sentence(mistake), "red")
+    if not saved and not as_json:
+        display.say(f"There are no routes in {catalog.configs} yet. `streams load FILE` infers one.")
+    sys.exit(2 if mistakes else 0)
+
+
+def _list(file: RouteFile, as_json: bool) -> None:
+    # Secrets come out as stars.
+    values = file.route.model_dump(mode="json", by_alias=False)
+    options: dict[str, Any] = {
+        key_of(name): {"value": values[name], "from": setting.place()}
+        for name, setting in file.settings.items()
+        if name in FLAGS
+    }
+    for name, setting in file.settings.items():
+        if name in ServiceOptions.model_fields and setting.source == str(file.path):
+            display.notify(
+                f"{setting.place()}: warning: {key_of(name)} has no effect in a route. Move it to default.yml"
+            )
+    if as_json:
+        columns = {column.name: column.type for column in file.route.columns}
+        display.as_json(
+            {"route": file.name, "table": file.table, "version": file.version, "columns": columns, "options": options}
+        )
+        return
+    display.say(f"{file.name}: {display.counted(len(file.route.columns), 'column')} into table {file.table}", "green")
+    for key, option in options.items():
+        display.say(f"  {key}: {option['value']}  (from {option['from']})")

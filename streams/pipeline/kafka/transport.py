@@ -1,0 +1,70 @@
+"""Ingest's side of Kafka."""
+
+import math
+import threading
+from functools import partial
+
+from streams.bus import messages, topics
+from streams.bus.clients import Cluster, Publisher
+from streams.bus.messages import Message
+from streams.model.chunk import Chunk
+from streams.model.errors import OutageError
+from streams.model.retry import through_outages
+from streams.pipeline.background import Background
+from streams.pipeline.kafka.sink import run_sink
+from streams.store.store import Store
+
+# Small chunks are published together, since each round trip to the broker costs a few milliseconds.
+_TOGETHER_BYTES = 1 << 20
+
+
+class OverKafka:
+    window = 64
+
+    def __init__(self, address: str, store: Store, with_sink: bool) -> None:
+        """A command is refused at once if Kafka cannot be reached. A service waits for it."""
+        self._cluster, self._store = Cluster(address), store
+        self._patience_seconds = store.database.patience_seconds
+        through_outages(
+            lambda: self._cluster.partitions(topics.FILES), math.inf if math.isinf(self._patience_seconds) else 0
+        )
+        self._publisher = Publisher(self._cluster)
+        self._unsent: list[Message] = []
+        self._sending = threading.RLock()
+        self._sink = Background("sink", partial(run_sink, self._cluster, store)) if with_sink else None
+
+    def send(self, chunk: Chunk) -> None:
+        message = messages.from_chunk(chunk)
+        # The sooner the topic exists, the sooner the sinks find it.
+        through_outages(lambda: self._cluster.partitions(topics.rows(message.key)), self._patience_seconds)
+        with self._sending:
+            self._unsent.append(message)
+            if sum(len(unsent.value) for unsent in self._unsent) >= _TOGETHER_BYTES or len(self._unsent) >= 32:
+                self.flush()
+
+    def flush(self) -> None:
+        with self._sending:
+            unsent, self._unsent = self._unsent, []
+            self._publisher.publish(unsent, self._patience_seconds)
+
+    def check(self) -> None:
+        if self._sink:
+            self._sink.check()
+
+    def missing_stage(self) -> str | None:
+        self.check()
+        address = self._cluster.address
+        try:
+            if not self._cluster.members(topics.PROCESSORS):
+                return (
+                    f"no processor is running on Kafka at {address}. Start one with `streams process --kafka {address}`"
+                )
+            if not self._sink and not self._cluster.members(topics.sinks(self._store.id)):
+                return f"no sink is running for this database. Start one with `streams sink --kafka {address}`"
+        except OutageError as error:
+            return str(error)
+        return None
+
+    def close(self) -> None:
+        if self._sink:
+            self._sink.close()

@@ -1,0 +1,1 @@
+"""Dead letters: looked at, fixed, replayed, exported and discarded."""

@@ -1,0 +1,1 @@
+"""Lines without end, from a pipe or from a Kafka topic."""

@@ -1,0 +1,69 @@
+"""A load that has no file: its plan follows the route, and its chunks come for as long as there are lines."""
+
+import time
+from datetime import UTC, datetime
+
+from streams.formats.options import Dialect
+from streams.ingest.sources import Source
+from streams.model.causes import Cause
+from streams.model.plan import Plan
+from streams.pipeline.letters import replaying
+from streams.pipeline.loads import plans, routing, targets
+from streams.pipeline.loads.run import new_entry
+from streams.pipeline.session import Session
+from streams.routes.catalog import RouteFile
+from streams.routes.effective import effective
+from streams.store.dead_letters import Selection
+from streams.store.ledger import Entry
+
+_LOOK_SECONDS = 1
+
+
+def start(
+    session: Session, file: RouteFile, source: Source, dialect: Dialect, identity: str | None, lane: int
+) -> Entry:
+    """Registers the load, or finds the one that has this identity."""
+    store, route = session.store, effective(file.route, dialect)
+    table = targets.ready(store, file, route, file.table)
+    plan = plans.plan_for(session.catalog, file, route, dialect, table, plans.context_of(source, {}, store.id, lane))
+    entry = new_entry(source.file, file)
+    entry.endless, entry.identity, entry.route_reason = (
+        True,
+        identity or entry.token,
+        "its lines were sent to this route",
+    )
+    entry.plan, entry.route_version = plan.model_dump_json(), plan.route_version
+    entry.audit_table = targets.audit_view(store, route)
+    return store.ledger.register([entry])[0]
+
+
+class EndlessLoad:
+    def __init__(self, session: Session, entry: Entry) -> None:
+        self._session, self.entry, self.plan = session, entry, entry.parsed_plan
+        self._looked = time.monotonic()
+
+    def follow_route(self) -> None:
+        """Takes up an edit of the route. The new plan is stored before any chunk uses it."""
+        file = routing.current(self._session.catalog, self.entry.route, self._session.store.tables.describe)
+        if file.version != self.plan.route_version:
+            plan = replaying.plan_now(self._session, self.entry, file)
+            self._keep(self.entry.model_copy(update={"plan": plan.model_dump_json(), "route_version": file.version}))
+
+    def absorb_new_columns(self, at_once: bool = False) -> None:
+        """Gives new keys their columns, and loads the records that were rejected for them."""
+        if not at_once and (self.plan.dialect.get("fields") or time.monotonic() - self._looked < _LOOK_SECONDS):
+            return
+        self._looked = time.monotonic()
+        waiting = Selection(loads=[self.entry.load], cause=Cause.NEW_COLUMN.value)
+        if self._session.catalog.get(
+            self.entry.route
+        ).route.new_columns == "add" and self._session.store.dead_letters.counts(waiting):
+            self._keep(replaying.absorb_new_columns(self._session, self.entry))
+
+    def _keep(self, entry: Entry) -> None:
+        self._session.store.ledger.update([entry])
+        self.entry, self.plan = entry, entry.parsed_plan
+
+    def plan_for_chunk(self) -> Plan:
+        """`loadTime` is when a chunk was cut, since the load itself may have begun months ago."""
+        return self.plan.model_copy(update={"started": datetime.now(UTC)})

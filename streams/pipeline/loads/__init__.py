@@ -1,0 +1,1 @@
+"""A file, from its route to its receipt."""

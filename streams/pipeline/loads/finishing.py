@@ -1,0 +1,155 @@
+"""The last steps of a load: publishing staged rows, retiring the loads that it displaces, and clearing up.
+
+The ledger says what is to be done before it is done, so any process can finish what a dead one began.
+"""
+
+from datetime import UTC, datetime
+from itertools import groupby
+
+from streams.model.errors import StreamsError
+from streams.model.receipt import Status
+from streams.pipeline.session import Session
+from streams.routes.options import Route, parse_age
+from streams.store.errors import QueryError
+from streams.store.ledger import Entry
+
+
+def _route(entry: Entry) -> Route:
+    return Route.model_validate(entry.parsed_plan.options)
+
+
+def finish(session: Session, entries: list[Entry]) -> None:
+    """Ends loads whose rows have all arrived, and whose files have passed."""
+    staged = [entry.model_copy(update={"publishing": True}) for entry in entries if entry.staging]
+    direct = [entry.ended(Status.DONE) for entry in entries if not entry.staging]
+    session.store.ledger.update([*staged, *_with_displaced(session, direct)])
+
+
+def tidy(session: Session) -> None:
+    """Publishes the loads that are ready for it, and removes what closed loads have left behind."""
+    store = session.store
+    untidy = store.ledger.untidy()
+    for table in {entry.table for entry in untidy}:
+        with session.catalog.locked(f"table {table}"):
+            ready = [entry for entry in store.ledger.untidy() if entry.table == table and entry.publishing]
+            for _, together in groupby(ready, lambda entry: entry.staging):
+                _publish(session, list(together))
+            _clear(
+                session,
+                table,
+                [entry for entry in store.ledger.untidy() if entry.table == table and not entry.publishing],
+            )
+
+
+def _publish(session: Session, entries: list[Entry]) -> None:
+    store, first = session.store, entries[0]
+    staging, target = store.tables.describe(first.staging or ""), store.tables.describe(first.table)
+    try:
+        if staging is None or target is None:
+            raise QueryError("it was dropped while the file was loading", None)
+        if _route(first).mode == "replace":
+            changed = _replace(session, entries, staging.name)
+        else:
+            columns = [*first.parsed_plan.column_types]
+            store.rows.copy(staging.name, target, first.parsed_plan.lane, [first.load], columns)
+            changed = _with_displaced(session, [first.ended(Status.DONE)])
+    except QueryError as error:
+        changed = [
+            entry.ended(Status.FAILED, f"table {first.table} did not take its rows: {error}") for entry in entries
+        ]
+    store.ledger.update(changed)
+
+
+def _replace(session: Session, entries: list[Entry], staging: str) -> list[Entry]:
+    store, first, own = session.store, entries[0], {entry.load for entry in entries}
+    others = [other for other in store.ledger.live(first.table) if other.load not in own and not other.endless]
+    for other in others:
+        if (
+            other.load > max(own)
+            and other.status == Status.DONE
+            and other.last_row is not None
+            and _route(other).mode == "replace"
+        ):
+            return [entry.ended(Status.REPLACED, f"the newer load {other.load} finished first") for entry in entries]
+    done = [entry.ended(Status.DONE) for entry in entries]
+    if not store.rows.counts(staging, own) and not _route(first).allow_empty:
+        for entry in done:
+            entry.notices.append("It has no rows, so it replaced nothing. Set allowEmpty to let it empty the table.")
+        return done
+    if first.keeps and (gathered := store.tables.describe(staging)):
+        store.rows.copy(first.table, gathered, 0, first.keeps, gathered.own_types)
+    store.rows.replace(first.table, staging)
+    gone = [o for o in others if o.load not in first.keeps and (o.status == Status.DONE or o.load < max(own))]
+    return done + [other.ended(Status.REPLACED, f"load {first.load} took its place") for other in gone]
+
+
+def _with_displaced(session: Session, done: list[Entry]) -> list[Entry]:
+    """The loads, and those that a window or a resent file pushes out of their tables."""
+    changed = {entry.load: entry for entry in done}
+    for (table, name), latest in {(entry.table, entry.route): entry for entry in done}.items():
+        route = _route(latest)
+        if not route.is_window and route.on_resend != "replace":
+            continue
+        known = {entry.load: entry for entry in session.store.ledger.live(table)} | changed
+        loads = [
+            e
+            for _, e in sorted(known.items(), reverse=True)
+            if (e.table, e.route, e.status) == (table, name, Status.DONE)
+        ]
+        newest: dict[str, Entry] = {}
+        kept = 0
+        # A file without records neither takes a place in the window nor takes another's.
+        for entry in (entry for entry in loads if entry.last_row is not None):
+            too_old = route.keep_for and entry.started < datetime.now(UTC) - parse_age(route.keep_for)
+            if route.on_resend == "replace" and newest.setdefault(entry.file, entry) is not entry:
+                changed[entry.load] = entry.ended(Status.REPLACED, f"load {newest[entry.file].load} resent it")
+            elif kept and route.is_window and (too_old or kept == route.keep_loads):
+                changed[entry.load] = entry.ended(Status.REPLACED, "it fell out of the window")
+            else:
+                kept += 1
+    return list(changed.values())
+
+
+def _clear(session: Session, name: str, entries: list[Entry]) -> None:
+    store = session.store
+    closed = [entry for entry in entries if not entry.is_live]
+    lanes, loads = {entry.parsed_plan.lane for entry in closed}, [entry.load for entry in closed]
+    if closed:
+        if table := store.tables.describe(name):
+            store.rows.remove(table, lanes, loads)
+        store.dead_letters.erase(loads)
+    if stagings := {entry.staging for entry in entries if entry.staging}:
+        in_use = {entry.staging for entry in store.ledger.live(name) if entry.status == Status.LOADING}
+        for staging in stagings:
+            if staging not in in_use:
+                store.tables.drop(staging)
+            elif closed and (shared := store.tables.describe(staging)):
+                store.rows.remove(shared, lanes, loads)
+    store.ledger.update([entry.model_copy(update={"cleared": True}) for entry in entries])
+
+
+def undo(session: Session, load: int) -> None:
+    """Takes a load's rows and dead letters back out, also while it is in flight."""
+    ledger = session.store.ledger
+    if (entry := ledger.get([load]).get(load)) is None:
+        raise StreamsError(f"There is no load {load}. `streams audit` lists them")
+    with session.catalog.locked(f"table {entry.table}"):
+        entry = ledger.get([load])[load]
+        if entry.status != Status.UNDONE:
+            _check_undoable(session, entry)
+            ledger.update([entry.ended(Status.UNDONE, "taken back with `streams undo`")])
+    tidy(session)
+
+
+def _check_undoable(session: Session, entry: Entry) -> None:
+    if not entry.is_live:
+        raise StreamsError(f"Load {entry.load} is {entry.status}, so it has no rows to take back")
+    if entry.endless:
+        raise StreamsError(f"Load {entry.load} is a stream of lines, which cannot be undone")
+    table = session.store.tables.describe(entry.table)
+    if table and not table.is_audited and entry.status == Status.DONE:
+        raise StreamsError(
+            f"Table {table.name} has no audit columns, so the rows of load {entry.load} cannot be told apart"
+        )
+    if later := [other for other in session.store.ledger.live(entry.table) if other.follows == entry.load]:
+        raise StreamsError(f"Load {later[0].load} ({later[0].file}) continues load {entry.load}. Undo that one first")

@@ -1,0 +1,49 @@
+from dataclasses import dataclass, field
+
+from streams.ingest.sources import Source
+from streams.model.errors import RouteError, StreamsError
+from streams.model.receipt import Receipt, Status
+from streams.routes.options import Route
+from streams.store.dead_letters import Count
+from streams.store.ledger import Entry
+
+
+@dataclass
+class Job:
+    """A load, from its planning to its receipt."""
+
+    entry: Entry
+    # As far as it is known: the file's name alone decides the first guess.
+    route: Route
+    source: Source | None = None
+    heads: list[int] = field(default_factory=list)
+    # The load that this one repeats or continues, and an interrupted one that it takes the place of.
+    repeats: Entry | None = None
+    follows: Entry | None = None
+    supersedes: Entry | None = None
+    resumed: bool = False
+    # Whether only its route was to be saved, and whether the route is at fault and not the file.
+    route_only: bool = False
+    wrong_route: bool = False
+    rejects: list[Count] = field(default_factory=list)
+    receipt: Receipt | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.entry.status == Status.LOADING and not self.route_only
+
+    def fail(self, error: StreamsError) -> None:
+        self.entry, self.wrong_route = self.entry.ended(Status.FAILED, str(error)), isinstance(error, RouteError)
+
+    def repeat(self, earlier: Entry) -> None:
+        self.entry.plan, self.entry.notices, self.repeats = "", [], earlier
+        reason = f"the same content came in as {earlier.file}, load {earlier.load}"
+        self.entry = self.entry.ended(Status.DUPLICATE, reason)
+
+
+@dataclass(frozen=True)
+class Result:
+    receipt: Receipt
+    route: Route
+    rejects: list[Count]
+    wrong_route: bool

@@ -1,0 +1,146 @@
+"""One run over some paths: unpacks them, and hands their files to owners in batches."""
+
+import socket
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from streams.ingest.sources import Source, open_sources
+from streams.ingest.survey import heads, survey
+from streams.model.errors import FileError, RouteError
+from streams.pipeline.loads import routing
+from streams.pipeline.loads.job import Job, Result
+from streams.pipeline.loads.owner import Owner, Watcher
+from streams.pipeline.session import Session, Sessions
+from streams.routes.catalog import RouteFile
+from streams.routes.choice import by_name
+from streams.store.ledger import Entry
+
+BATCH_FILES, BATCH_BYTES = 200, 32 << 20
+
+
+def new_entry(name: str, file: RouteFile) -> Entry:
+    route = file.route
+    return Entry(
+        file=name,
+        route=file.name,
+        table=file.table,
+        instance=route.instance_name or socket.gethostname(),
+        process_id=route.process_id,
+        audit_table="" if route.do_not_write_audit else route.audit_table_name,
+        started=datetime.now(UTC),
+    )
+
+
+class Run:
+    def __init__(
+        self,
+        sessions: Sessions,
+        named: str | None = None,
+        force: bool = False,
+        watcher: Watcher = lambda file, done, size: None,
+    ) -> None:
+        self._sessions, self._catalog = sessions, sessions.catalog
+        self._named, self._force, self._watcher = named, force, watcher
+        self._owners: dict[Session, Owner] = {}
+
+    def load(self, paths: Iterable[Path]) -> Iterator[tuple[Path, list[Result]]]:
+        """Each path in turn with its results, one for each file in it. Their rows are durable by then."""
+        waiting: list[tuple[Path, list[Job]]] = []
+        for group in _grouped(paths):
+            with ExitStack() as stack:
+                opened = [(path, self._jobs(path, stack)) for path in group]
+                for owner, batch in self._batches(job for _, jobs in opened for job in jobs):
+                    owner.load(batch)
+            waiting += opened
+            while waiting and all(job.receipt or job.route_only for job in waiting[0][1]):
+                yield _results(*waiting.pop(0))
+        for owner in self._owners.values():
+            owner.replace_tables()
+        yield from (_results(path, jobs) for path, jobs in waiting)
+
+    def _jobs(self, path: Path, stack: ExitStack) -> list[Job]:
+        try:
+            sources = open_sources(path, stack)
+            for source in sources if len(sources) > 1 else ():
+                # Damage to any entry fails the archive before a row of it is sent.
+                survey(source.content)
+        except FileError as error:
+            name = path.name.encode(errors="replace").decode()
+            job = self._job(name, name)
+            job.fail(error)
+            return [job]
+        return [job for source in sources for job in self._jobs_of(source)]
+
+    def _jobs_of(self, source: Source) -> list[Job]:
+        whole = self._job(source.file, source.content.name)
+        try:
+            if whole.is_open:
+                first, file = heads(source.content), self._catalog.get(whole.entry.route)
+                return [
+                    Job(new_entry(part.file, file), file.route, part, first) for part in routing.parts(source, file)
+                ]
+        except FileError as error:
+            whole.fail(error)
+        return [whole]
+
+    def _job(self, shown: str, name: str) -> Job:
+        """Under the route that the name points to. The file's columns may yet show that it needs another."""
+        try:
+            file = self._catalog.get(by_name(self._catalog, name, self._named).name)
+        except (FileError, RouteError) as error:
+            job = Job(new_entry(shown, self._catalog.get("")), self._catalog.defaults())
+            job.fail(error)
+            return job
+        return Job(new_entry(shown, file), file.route)
+
+    def _batches(self, jobs: Iterable[Job]) -> Iterator[tuple[Owner, list[Job]]]:
+        """Runs of jobs that can go through each step together.
+
+        A file that may repeat or continue another needs that one's receipt first, and hooks need files one by one.
+        """
+        batch: list[Job] = []
+        longest: set[int] = set()
+        seen: set[int] = set()
+        owner = None
+        for job in jobs:
+            own = self._owner(job)
+            related = job.heads and (job.heads[-1] in seen or longest.intersection(job.heads))
+            if owner and (own is not owner or related or _has_hooks(job) or _has_hooks(batch[-1])):
+                yield owner, batch
+                batch, longest, seen = [], set(), set()
+            owner = own
+            batch.append(job)
+            longest.update(job.heads[-1:])
+            seen.update(job.heads)
+        if owner:
+            yield owner, batch
+
+    def _owner(self, job: Job) -> Owner:
+        session = self._sessions.of(job.route)
+        if session not in self._owners:
+            self._owners[session] = Owner(session, self._named, self._force, self._watcher)
+        return self._owners[session]
+
+
+def _has_hooks(job: Job) -> bool:
+    return bool(job.route.on_start_expression or job.route.on_end_expression)
+
+
+def _grouped(paths: Iterable[Path]) -> Iterator[list[Path]]:
+    group: list[Path] = []
+    size = 0
+    for path in paths:
+        group.append(path)
+        with suppress(OSError):
+            size += path.stat().st_size
+        if len(group) >= BATCH_FILES or size >= BATCH_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _results(path: Path, jobs: list[Job]) -> tuple[Path, list[Result]]:
+    return path, [Result(job.receipt, job.route, job.rejects, job.wrong_route) for job in jobs if job.receipt]

@@ -1,0 +1,153 @@
+"""Loads what arrives in `incoming/`, and leaves each file where its outcome says."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from itertools import tee
+from pathlib import Path
+
+from streams.ingest.folder import Arrival, Claims, Folder
+from streams.model.errors import OutageError, RouteError
+from streams.model.receipt import Status
+from streams.pipeline.loads.job import Result
+from streams.pipeline.loads.run import BATCH_BYTES, BATCH_FILES, Run
+from streams.routes.catalog import Catalog, RouteFile
+from streams.routes.choice import WaitingError, by_name
+
+log = logging.getLogger(__name__)
+_LOOK_SECONDS = 0.25
+
+
+class Watch:
+    def __init__(
+        self, catalog: Catalog, new_run: Callable[[], Run], named: str | None, report: Callable[[Result], None]
+    ) -> None:
+        self._catalog = catalog
+        self._new_run, self._named, self._report = new_run, named, report
+        self._options, self._folders = catalog.defaults(), catalog.folders
+        ours = [self._folders.archive, self._folders.rejected, self._folders.logs, catalog.configs, catalog.database]
+        self._folder = Folder(self._folders.incoming, self._options.settle_seconds, self._options.skip_extension, ours)
+        self._folders.data.mkdir(parents=True, exist_ok=True)
+        self._claims = Claims(self._folders.data / ".claims.lock")
+        # Files that are dealt with but stay where they are, and why others have to wait.
+        self._left: set[Arrival] = set()
+        self._waiting: dict[Path, str] = {}
+        self.met_wrong_route = False
+
+    def drain(self) -> int:
+        """Loads what is there now, and says how many files that is. One that does not come to rest is left."""
+        deadline = time.monotonic() + 2 * self._options.settle_seconds + 1
+        present = {arrival.path for group in self._folder.arrivals() for arrival in group}
+        while present & {arrival.path for arrival in self._folder.arrivals()[1]} and time.monotonic() < deadline:
+            time.sleep(_LOOK_SECONDS)
+        ready = self._ready([arrival for arrival in self._folder.arrivals()[0] if arrival.path in present])
+        # The files that replace a table must share a run. Others are dealt out in turn.
+        runs: list[list[Arrival]] = [[] for _ in range(self._options.parallelism)]
+        for number, (arrival, file) in enumerate(ready.items()):
+            runs[0 if file.route.mode == "replace" else number % len(runs)].append(arrival)
+        with closing(self._claims), ThreadPoolExecutor(len(runs), "ingest") as pool:
+            list((pool.map if len(runs) > 1 else map)(lambda run: self._load(filter(self._claim, run)), runs))
+        return len(present)
+
+    def watch(self, stop: threading.Event, checks: list[Callable[[], None]]) -> None:
+        """Until `stop` is set, when the files in hand are finished. A check raises if another stage has died."""
+        busy: set[Future[None]] = set()
+        most = self._options.parallelism
+        with closing(self._claims), ThreadPoolExecutor(most, "ingest") as pool:
+            while not stop.is_set():
+                for check in checks:
+                    check()
+                resting = self._folder.arrivals()[0]
+                self._left.intersection_update(resting)
+                ready = self._ready(resting)
+                share = min(math.ceil(len(ready) / most), BATCH_FILES)
+                while len(busy) < most and (batch := self._next_batch(ready, share)):
+                    busy.add(pool.submit(self._load_through_outages, batch))
+                if not busy:
+                    stop.wait(_LOOK_SECONDS)
+                    continue
+                done, busy = wait(busy, None if len(busy) == most else _LOOK_SECONDS, FIRST_COMPLETED)
+                for future in done:
+                    future.result()
+
+    def _ready(self, arrivals: list[Arrival]) -> dict[Arrival, RouteFile]:
+        """In the order of `loadingMode`, without those whose route is wrong or tells them to wait."""
+        routes, waiting = {}, {}
+        for arrival in arrivals:
+            try:
+                if arrival not in self._left:
+                    routes[arrival] = self._catalog.get(by_name(self._catalog, arrival.path.name, self._named).name)
+            except (RouteError, WaitingError) as error:
+                waiting[arrival.path] = str(error)
+                self.met_wrong_route |= isinstance(error, RouteError)
+                if self._waiting.get(arrival.path) != str(error):
+                    log.warning("%s waits: %s", arrival.path.name, error)
+        self._waiting = waiting
+        by_time = self._options.loading_mode == "by_time"
+        return routes if by_time else dict(sorted(routes.items(), key=lambda item: item[1].table))
+
+    def _next_batch(self, ready: dict[Arrival, RouteFile], most: int) -> list[Arrival]:
+        """Claims the next files, as many as load well together. A file that replaces a table does so alone."""
+        batch: list[Arrival] = []
+        for arrival, file in list(ready.items()):
+            alone = file.route.mode == "replace"
+            if batch and (alone or len(batch) >= most or sum(taken.size for taken in batch) >= BATCH_BYTES):
+                break
+            del ready[arrival]
+            if self._claim(arrival):
+                batch.append(arrival)
+                if alone:
+                    break
+        return batch
+
+    def _claim(self, arrival: Arrival) -> bool:
+        if not self._claims.take(self._name(arrival)):
+            return False
+        if arrival not in self._left and arrival.is_unchanged and not self._folder.is_being_written(arrival):
+            return True
+        self._claims.release(self._name(arrival))
+        return False
+
+    def _name(self, arrival: Arrival) -> Path:
+        """The same for every instance, wherever it has the folder mounted."""
+        return arrival.path.relative_to(self._folder.path)
+
+    def _load(self, claimed: Iterable[Arrival]) -> None:
+        arrivals, for_paths = tee(claimed)
+        for arrival, (_, results) in zip(arrivals, self._new_run().load(a.path for a in for_paths), strict=True):
+            for result in results:
+                self._report(result)
+            self._put_away(arrival, results)
+            self._claims.release(self._name(arrival))
+
+    def _load_through_outages(self, batch: list[Arrival]) -> None:
+        try:
+            self._load(batch)
+        except (OutageError, RouteError) as error:
+            log.warning("%s. The files in hand will be taken again.", error)
+            time.sleep(1)
+            for arrival in batch:
+                self._claims.release(self._name(arrival))
+
+    def _put_away(self, arrival: Arrival, results: list[Result]) -> None:
+        if not arrival.is_unchanged:
+            log.warning("%s changed while it was loading. It stays, and is looked at again.", arrival.path.name)
+            return
+        self._left.add(arrival)
+        failed = [result.receipt for result in results if result.receipt.status == Status.FAILED]
+        route = results[0].route if results else None
+        try:
+            if failed:
+                moved = self._folder.move(arrival.path, self._folders.rejected)
+                reasons = "".join(f"{receipt.file}: {receipt.reason}\n" for receipt in failed)
+                moved.with_name(f"{moved.name[:200]}.reason").write_text(reasons, "utf-8")
+            elif route and route.remove_processed_files:
+                arrival.path.unlink()
+            elif route and route.move_to_archive:
+                self._folder.move(arrival.path, self._folders.archive)
+        except OSError as error:
+            log.error("%s is dealt with, but could not be put away: %s.", arrival.path.name, error.strerror)

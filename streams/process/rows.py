@@ -1,0 +1,118 @@
+"""A chunk's cells on their way to rows. Each column is typed or generated when it is first needed."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from streams.model.causes import Cause
+from streams.model.chunk import Chunk
+from streams.process.rejects import Rejects
+from streams.routes.columns import Check, Column
+from streams.routes.options import Route
+from streams.values.convert import constant, convert
+from streams.values.explain import explain, opposite_formats
+from streams.values.options import ValueOptions
+from streams.values.types import ColumnType, parse_type
+
+if TYPE_CHECKING:
+    from streams.routes.formulas import Formula, Formulas
+
+
+class Rows:
+    def __init__(
+        self,
+        chunk: Chunk,
+        route: Route,
+        cells: pl.DataFrame,
+        fields: Mapping[str, str],
+        index: pl.Series,
+        rejects: Rejects,
+    ) -> None:
+        """`fields` gives the file's spelling of each of the route's fields, and `index` each row's record."""
+        self._chunk, self._route, self._fields, self._rejects = chunk, route, fields, rejects
+        self._values: dict[str, pl.Series] = {}
+        self.cells, self.proven_dates = cells, list[str]()
+        self.places = chunk.records.frame.select("_row", "_line")[index].with_columns(index=index)
+        if not (index.diff() > 0).all():
+            # The rows of one record are told apart by their position in it.
+            position = pl.int_range(pl.len(), dtype=pl.UInt64).over("index")
+            self.places = self.places.with_columns(pl.col("_row") + position)
+
+    @cached_property
+    def _formulas(self) -> "Formulas":
+        # The expression language takes time to import, which a route without expressions is spared.
+        from streams.routes.formulas import Formulas, variables
+
+        plan = self._chunk.plan
+        return Formulas(self._route, plan.column_types, variables(self._route, plan, self._chunk.load))
+
+    def values(self, column: Column) -> pl.Series:
+        """The column in its type, before any obfuscation. The record of each value that does not fit is rejected."""
+        if column.name not in self._values:
+            options, types = self._route.value_options(column), self._chunk.plan.column_types
+            stored = parse_type(types[column.name]) if column.name in types else column.stored_type
+            if column.expression:
+                cells = self._evaluate(self._formulas.generated(column), column.name)
+                # The route's marks and patterns are for the file's text, not for ours.
+                options = ValueOptions(timezone=options.timezone, date_formats=column.date_formats)
+            elif column.field in self._fields:
+                cells = self.cells.get_column(self._fields[column.field])
+            else:
+                cells = pl.repeat(None, self.places.height, dtype=pl.String, eager=True)
+            typed = self._typed(cells, column, parse_type(column.type) if column.obfuscate else stored, options)
+            self._values[column.name] = self._filled(typed, column, stored)
+        return self._values[column.name]
+
+    def _typed(self, cells: pl.Series, column: Column, type_: ColumnType, options: ValueOptions) -> pl.Series:
+        converted = convert(cells, type_, options)
+        values, misfits = converted.values, converted.misfits
+        if misfits.height:
+            why = explain(misfits["text"], type_, options)
+            index = self.places["index"].gather(misfits["index"])
+            self._rejects.add(index, why["cause"], why["message"], column.name, misfits["text"])
+        if values.dtype.is_temporal() and opposite_formats(options):
+            local = values if values.dtype == pl.Date else values.dt.convert_time_zone(options.timezone)
+            if (local.dt.day() > 12).any():
+                self.proven_dates.append(column.name)
+        if column.default is not None and values.has_nulls():
+            return values.fill_null(constant(column.default, type_, options))
+        return values
+
+    def _filled(self, values: pl.Series, column: Column, stored: ColumnType) -> pl.Series:
+        if column.required:
+            missing = values.fill_null("") == "" if values.dtype == pl.String else values.is_null()
+            self._reject(missing, Cause.REQUIRED, "has no value, and the route requires one", column.name)
+        elif values.has_nulls() and not stored.nullable:
+            if stored.name == "String" and not column.obfuscate:
+                return values.fill_null("")
+            self._reject(values.is_null(), Cause.REQUIRED, "has no value, and the table needs one", column.name)
+        return values
+
+    def _reject(self, faulty: pl.Series, cause: Cause, message: str | pl.Series, column: str) -> None:
+        self._rejects.add(self.places["index"].filter(faulty), cause, message, column)
+
+    def _evaluate(self, formula: "Formula", subject: str) -> pl.Series:
+        inputs = [self.values(column).alias(name) for name, column in formula.inputs.items()]
+        frame = self.places.select("_line").hstack(inputs)
+        outcome = frame.with_columns(_streams=formula.compiled.outcome).get_column("_streams")
+        values, failures = outcome.struct.unnest().select("value", "failure")
+        if failures.null_count() == len(failures):
+            return values
+        failed = failures.is_not_null()
+        self._reject(failed, Cause.EXPRESSION, "could not be worked out: " + failures.drop_nulls(), subject)
+        return values.to_frame().select(pl.when(~failed).then("value")).to_series()
+
+    def keep(self, condition: str) -> pl.Series:
+        """Drops the rows that do not meet the condition, whatever their other cells hold, and gives their records."""
+        kept = self._evaluate(self._formulas.condition(condition), "").fill_null(True)
+        dropped = self.places["index"].filter(~kept)
+        self.places = self.places.filter(kept)
+        self.cells = pl.DataFrame([cells.filter(kept) for cells in self.cells])
+        self._values = {name: values.filter(kept) for name, values in self._values.items()}
+        return dropped
+
+    def check(self, check: Check) -> None:
+        met = self._evaluate(self._formulas.condition(check.expression), "").fill_null(True)
+        self._reject(~met, Cause.CHECK, f"fails a check: {check.message or check.expression}", "")

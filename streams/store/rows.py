@@ -1,0 +1,74 @@
+"""Rows in target tables: stored exactly once, counted, published from staging and removed."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from streams.model.chunk import RECORD_COLUMNS
+from streams.model.names import AUDIT_COLUMNS, EXTRA_COLUMN
+from streams.model.plan import Plan
+from streams.store import sql
+from streams.store.database import Database, insert_settings
+from streams.store.ledger import CLOSED
+from streams.store.schema import LOADS
+from streams.store.tables import Table
+
+
+def _lock(table: str, lane: int) -> str:
+    return f"streams-{lane}-{table}"
+
+
+def _guard(table: str, loads: Iterable[int], span: str = "1") -> str:
+    """A condition that leaves out the rows that are there already, and those of closed loads."""
+    listed = sql.values(loads)
+    present = f"SELECT _load, _row FROM {sql.name(table)} WHERE _load IN {listed} AND {span}"
+    closed = f"SELECT load FROM {LOADS} WHERE load IN {listed} AND status IN {CLOSED}"
+    return f"(_load, _row) NOT IN ({present}) AND _load NOT IN ({closed})"
+
+
+class Rows:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def insert(self, plan: Plan, rows: pl.DataFrame) -> None:
+        """Can be repeated at will, if the plan is guarded. `rows` itself must hold each identity once.
+
+        The check and the write are one statement under the lane's lock: no other writer can come between them.
+        """
+        table, rows = plan.table, rows.drop(RECORD_COLUMNS, strict=False)
+        if not plan.guarded:
+            self._database.insert(table, rows.drop(AUDIT_COLUMNS))
+            return
+        span = f"_row BETWEEN {rows['_row'].min()!r} AND {rows['_row'].max()!r}"
+        self._database.insert(table, rows, _guard(table, rows["_load"].unique(), span), _lock(table, plan.lane))
+
+    def failing(self, rows: pl.DataFrame, condition: str) -> pl.Series:
+        """The `_row` of each of one load's rows that does not meet an SQL condition."""
+        with self._database.scratch(rows) as table:
+            query = f"SELECT _row FROM {table} WHERE NOT ifNull({condition}, 0)"
+            return self._database.frame(query, pl.Schema({"_row": pl.UInt64})).to_series()
+
+    def copy(self, source: str, target: Table, lane: int, loads: list[int], columns: Iterable[str]) -> None:
+        """Can be repeated at will, if the target has the audit columns."""
+        names = sql.names([*columns, *(name for name in (EXTRA_COLUMN, *AUDIT_COLUMNS) if name in target.types)])
+        chosen = f"_load IN {sql.values(loads)} AND {_guard(target.name, loads) if target.is_audited else 1}"
+        self._database.run(
+            f"INSERT INTO {sql.name(target.name)} ({names}) SETTINGS {insert_settings()} "
+            f"SELECT {names} FROM {sql.name(source)} WHERE {chosen}",
+            _lock(target.name, lane),
+        )
+
+    def replace(self, table: str, staging: str) -> None:
+        """Readers see the old rows or the new. Unlike an EXCHANGE, it can be repeated."""
+        self._database.run(f"CREATE OR REPLACE TABLE {sql.name(table)} CLONE AS {sql.name(staging)}")
+
+    def counts(self, table: str, loads: Iterable[int]) -> dict[int, int]:
+        query = f"SELECT _load, count() AS n FROM {sql.name(table)} WHERE _load IN {sql.values(loads)} GROUP BY _load"
+        return {row["_load"]: row["n"] for row in self._database.rows(query)}
+
+    def remove(self, table: Table, lanes: Iterable[int], loads: list[int]) -> None:
+        """Deletes the rows of loads that are closed already. Taking each lock first lets a late insert end."""
+        for lane in lanes:
+            self._database.run("SELECT 1", _lock(table.name, lane))
+        if table.is_audited and self.counts(table.name, loads):
+            self._database.run(f"DELETE FROM {sql.name(table.name)} WHERE _load IN {sql.values(loads)}")
