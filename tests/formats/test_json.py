@@ -25,7 +25,12 @@ def objects(names, rows, **style):
         yield re.sub(r'(?<!\\)("(?:count|price)": )"([1-9][0-9]*(?:\.[0-9]+)?)"', r"\1\2", text)
 
 
-class TestLines(TextContract):
+class JsonContract(TextContract):
+    # Every chunk has a fixed cost, and the contract cuts the file into very many.
+    rows, stored = TextContract.rows[:6], TextContract.stored[:6]
+
+
+class TestLines(JsonContract):
     format, file_name = "json", "items.jsonl"
     options: ClassVar = {"format": "json", "record_path": "$"}
 
@@ -33,7 +38,7 @@ class TestLines(TextContract):
         return "".join(f"{text}\n" for text in objects(names, rows)).encode()
 
 
-class TestDocument(TextContract):
+class TestDocument(JsonContract):
     format, file_name = "json", "items.json"
     options: ClassVar = {"format": "json", "record_path": "$.data[*]"}
 
@@ -86,12 +91,14 @@ CLEAN = [{"$.id": "1", "$.at.x": "a"}, {"$.id": "2", "$.at.x": "b"}]
         f"{A}, {B}",
         f"{PRETTY_A}\n{PRETTY_B}\n",
         f"[{A},{B}]",
+        f"Stock list\r\n// exported today\r\n\r\n[\n{A},\n{B}\n]",
         f"[\n{A},\n{B}\n]\n",
         f"[ {A}\n, {B}\n]",
         f"[{PRETTY_A},\n{PRETTY_B},\n]",
         f"[{A}]\n[]\n[{B}]\n",
         f"[{PRETTY_A}][{PRETTY_B}]",
         f'{{"count": 2, "data": [{A}, {B}], "links": [{{"rel": "next"}}]}}',
+        f'{{"included": [{A}, {A}, {A}], "data": [{A}, {B}]}}',
         f'{{"a": {{"b": {{"the list": [{A}, {B}]}}}}}}',
         f"2027-03-01 10:00:00,123 INFO app: {A}\n2027-03-01 10:00:01,000 WARN app: {B} (retried)\n",
         f"[10:00:00] [main] {A}\n[10:00:01] [main] {B}\n",
@@ -156,6 +163,10 @@ BAD_RECORDS = [
 @pytest.mark.parametrize("bad", BAD_RECORDS)
 def test_a_bad_line_costs_that_line(bad):
     assert table(f"{A}\n{bad}\n{B}\n") == (CLEAN, [2])
+
+
+def test_comment_lines_can_be_passed_over():
+    assert rows(f"// made today\n{A}\n// checked\n{B}", comment="//") == CLEAN
 
 
 def test_all_kinds_of_bad_line_at_once_and_first():

@@ -16,6 +16,8 @@ _USUAL_NAMES = {
     *("data", "docs", "documents", "elements", "entries", "events", "features", "hits"),
     *("items", "records", "result", "results", "rows", "value", "values"),
 }
+# A list at the top under such a name wins, unless another is this many times its size.
+_USUAL_WEIGHT = 10
 _DEEPEST = 8
 # How many members of a level, and elements of an array, are looked at. The rest are only counted.
 _MEMBERS, _ELEMENTS = 2_000, 100
@@ -60,7 +62,8 @@ def candidates(cursor: Cursor, known_keys: set[Step]) -> list[Candidate]:
         is_usual = len(candidate.steps) > 1 and str(candidate.steps[-2]).lower() in _USUAL_NAMES
         # A short list among many other values is part of one record, and an empty one says little beside them.
         stands_out = candidate.cells >= whole.fields or (is_usual and (candidate.records > 0 or whole.fields < 10))
-        return stands_out or candidate is whole, candidate.cells if candidate is not whole else -1
+        weight = _USUAL_WEIGHT if is_usual and len(candidate.steps) == 2 else 1
+        return (True, -1) if candidate is whole else (stands_out, weight * candidate.cells)
 
     return sorted([*sketch.candidates, whole], key=likelihood, reverse=True)
 

@@ -1,6 +1,7 @@
 """A JSON file's layout, record path, header fields and maps."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from streams.formats.json.header_fields import read_header
 from streams.formats.json.layout import Layout, steps_followed, steps_left, way_to_items
 from streams.formats.json.maps import find_maps
 from streams.formats.json.parsing import PADDING, parse, readable_tree, records_in
-from streams.formats.json.recognising import carries_objects, layout_of
+from streams.formats.json.recognising import below_title, carries_objects, layout_of
 from streams.formats.json.splitting import outside_notices, split
 from streams.formats.json.syntax import ARRAY, NULL, OBJECT
 from streams.formats.json.tree import Tree
@@ -43,6 +44,7 @@ def detect(sample: Sample) -> Dialect | None:
     dialect = _recognised(sample)
     if dialect is None:
         return None
+    sample = replace(sample, head=sample.head[dialect.start - sample.settled.start :])
     dialect = _with_record_path(sample, dialect)
     if dialect.found["layout"] == Layout.DOCUMENT and dialect.header_fields:
         dialect = _with_header(sample, dialect)
@@ -74,10 +76,14 @@ def _recognised(sample: Sample) -> Dialect | None:
         still_fits = earlier.ignore_text_around and re.search(rb'\{\s*"', sample.head)
         if still_fits or carries_objects(sample):
             return _changed(settled, _TEXT_IGNORED, found={"layout": Layout.LINES}, ignore_text_around=True)
-    first = sample.head.lstrip()[:1]
+    if settled.skip_lines is None and (sample.forced or not is_other) and (rest := below_title(sample)):
+        lines = rest.settled.first_line - 1
+        notice = f"Passed over the text above the JSON, up to line {lines}. Set skipLines to change that."
+        return _changed(rest.settled, notice, found={"layout": Layout.DOCUMENT}, skip_lines=lines)
+    opens = sample.head.lstrip().startswith((b"[", b"{"))
     is_named = sample.extension in ("json", "geojson", *_LINE_EXTENSIONS) or earlier.format == "json"
-    if sample.forced or settled.record_path or (first in b"[{" and (is_named or _sets_any(settled, JsonOptions))):
-        is_document = first in b"[{" and sample.extension not in _LINE_EXTENSIONS
+    if sample.forced or settled.record_path or (opens and (is_named or _sets_any(settled, JsonOptions))):
+        is_document = opens and sample.extension not in _LINE_EXTENSIONS
         return _changed(settled, found={"layout": Layout.DOCUMENT if is_document else Layout.LINES})
     return None
 

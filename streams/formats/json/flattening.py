@@ -120,7 +120,8 @@ class Flattening:
         objects = (kinds == OBJECT) & (deepest is None or depth <= deepest)
         if path and not dialect.json_flatten_maps and objects.any():
             objects &= ~self._keyed_by_ids[nodes]
-        return objects | ((kinds == ARRAY) & (dialect.json_flatten_arrays or not path))  # type: ignore[no-any-return]
+        opens: Mask = objects | ((kinds == ARRAY) & (dialect.json_flatten_arrays or not path))
+        return opens
 
     @cached_property
     def _keyed_by_ids(self) -> Mask:
@@ -129,7 +130,8 @@ class Flattening:
         if not ids.any():
             return np.zeros(tree.kinds.size, bool)
         with_ids = tree.parents[np.append(ids, False)[tree.keys]]
-        return (np.bincount(with_ids, minlength=tree.kinds.size) == tree.counts) & (tree.counts > 0)  # type: ignore[no-any-return]
+        only_ids: Mask = np.bincount(with_ids, minlength=tree.kinds.size) == tree.counts
+        return only_ids & (tree.counts > 0)
 
     def _below(self, path: Steps, nodes: Offsets) -> Iterator[tuple[Step, Offsets]]:
         if not nodes.size:

@@ -29,7 +29,7 @@ _BAD_STRING = (
     "has a string with an invalid escape, half a surrogate pair or a raw control character. "
     "Write a backslash as \\\\, a tab as \\t and a line break as \\n"
 )
-_NO_OBJECT = "is not a JSON object, as the file's other records are"
+_NO_OBJECT = "is not a JSON object, as the other records are. If the records lie within it, set recordPath"
 _NO_OBJECT_IN_LINE = "does not hold exactly one whole JSON object"
 
 
@@ -84,9 +84,11 @@ def _without(texts: pl.DataFrame, rejects: pl.DataFrame, error: UnfitError) -> t
 
 
 def _texts(records: pl.Series, dialect: Dialect) -> pl.DataFrame:
-    """The `index` and the JSON `text` of each record that is not blank."""
+    """The `index` and the JSON `text` of each record that is neither blank nor a comment."""
     stripped = records.str.strip_chars(PADDING).alias("text")
     texts = pl.DataFrame([positions(len(records)), stripped]).filter(stripped != "")
+    if dialect.comment and dialect.found["layout"] == Layout.LINES:
+        texts = texts.filter(~_TEXT.str.starts_with(dialect.comment))
     if dialect.ignore_text_around:
         return texts.with_columns(_object_in_line(texts["text"]))
     if dialect.found["layout"] == Layout.DOCUMENT:

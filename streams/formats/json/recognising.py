@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 from streams.formats.contract import Sample
 from streams.formats.json.layout import Layout
@@ -14,6 +15,7 @@ _OPENING = re.compile(
     rf"(?:\[\s*)*+(?:\{{\s*(?:{LOOSE_STRING}\s*:|\}})|(?<=[\[\s])(?:(?:{LOOSE_STRING}|{BARE})\s*[,\]]|\]|\Z))"
 )
 _LINE_END = re.compile(r"\r\n?|\n")
+_TITLE = re.compile(rb"(?:(?![\[{])[^\r\n]{0,500}+(?>\r\n?|\n)){1,20}+(?=[\[{])")
 # A log line's own words. Quotes, pairs and delimiters would make the object a cell of some other format.
 _LOG_PREFIX = re.compile(r"""((?:[^"{}=;|,\t]|(?<=:\d\d),(?=\d{3}\b))*[ :\]>])\{\s*\"""")
 _LOG_SUFFIX = re.compile(r"""(?: [^"=;|,\t][^"=;|\t]*)?""")
@@ -47,6 +49,19 @@ def layout_of(sample: Sample) -> Layout | None:
     if not is_one_line:
         return Layout.VALUES if after[0] in "[{" else Layout.DOCUMENT
     return Layout.VALUES if after[0] == text[0] and _OPENING.match(after) and '"' in text[:end] else None
+
+
+def below_title(sample: Sample) -> Sample | None:
+    """The sample from the line where a document starts, if a few lines of other text stand above it."""
+    title = _TITLE.match(sample.head)
+    if not title:
+        return None
+    lines = len(_LINE_END.findall(title[0].decode(errors="replace")))
+    start, first_line = sample.settled.start + title.end(), sample.settled.first_line + lines
+    rest = replace(sample, head=sample.head[title.end() :], settled=sample.dialect(start=start, first_line=first_line))
+    text = rest.head.decode(errors="replace").rstrip()
+    is_document = _OPENING.match(text) and (_is_value(text) or sample.extension == "json")
+    return rest if is_document and layout_of(rest) == Layout.DOCUMENT else None
 
 
 def _is_bracketed_log(lines: list[str]) -> bool:

@@ -56,7 +56,8 @@ def follow(tree: Tree, nodes: Offsets, steps: Steps) -> Offsets:
 def _step(tree: Tree, nodes: Offsets, step: Step) -> Offsets:
     if isinstance(step, int):
         arrays = nodes[(tree.kinds[nodes] == ARRAY) & (tree.counts[nodes] > (step if step >= 0 else -step - 1))]
-        return tree.firsts.take(arrays) + step % tree.counts.take(arrays)
+        elements: Offsets = tree.firsts[arrays] + step % tree.counts[arrays]
+        return elements
     children = tree.children(nodes)
     if isinstance(step, Wildcard):
         return children

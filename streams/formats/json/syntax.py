@@ -62,7 +62,7 @@ def _after_even(quotes: Mask) -> Mask:
 
 def depth_changes(marks: Bytes) -> NDArray[np.int8]:
     curled = marks | _CURL
-    return np.subtract(curled == OBJECT, curled == OBJECT + TO_CLOSER, dtype=np.int8)
+    return np.asarray(curled == OBJECT, np.int8) - np.asarray(curled == OBJECT + TO_CLOSER, np.int8)
 
 
 def runs(firsts: Offsets, counts: Offsets) -> Offsets:

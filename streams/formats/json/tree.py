@@ -166,4 +166,4 @@ def _overruled(tree: Tree) -> Offsets:
     if (places[1:] > places[:-1]).all() or np.diff(np.sort(places)).all():
         return members[:0]
     order = np.argsort(places, kind="stable")
-    return members.take(order[:-1][np.diff(places[order]) == 0])
+    return members[order[:-1]].compress(np.diff(places[order]) == 0)
