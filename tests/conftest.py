@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from deploy.kafka.broker import broker
 from streams.store.server import Server
-from tests.harness import COMMAND, Streams, running
+from tests.harness import COMMAND, KEY, Streams, running
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -30,7 +30,7 @@ def kafka():
     if not (shutil.which("java") and shutil.which("mvn")) and os.environ.get("CI") != "true":
         pytest.skip("Kafka needs Java and Maven, which `make test` installs")
     with broker() as address:
-        processor = [*COMMAND, "process", "--kafka", address]
+        processor = [*COMMAND, "process", "--kafka", address, "--obfuscation-key", KEY]
         with running(processor), running(processor):
             yield address
 

@@ -13,6 +13,8 @@ from textwrap import dedent
 from streams.cli.main import main
 
 COMMAND = [sys.executable, "-m", "streams"]
+# What the shared processors obfuscate with.
+KEY = "a key for the tests"
 
 
 def wait_for(condition, seconds=60):
@@ -114,3 +116,32 @@ class Streams:
         url = self.work / "database" / "url"
         with self.start("up", "--port", "0", *arguments, **popen):
             yield wait_for(lambda: url.exists() and url.read_text().strip())
+
+    def letters(self, *flags):
+        return self.run("dlq", "export", "--json", *flags).objects
+
+    def sql(self, statement):
+        run = self.run("query", statement)
+        assert run.status == 0, run.err
+
+    def edit(self, route, old, new):
+        path = self.work / "configs" / f"{route}.yml"
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
+    def drop(self, name, content):
+        """Puts a file into incoming/."""
+        return self.file(f"work/incoming/{name}", content)
+
+    def names(self, folder):
+        return sorted(
+            str(path.relative_to(self.work / folder)) for path in (self.work / folder).rglob("*") if path.is_file()
+        )
+
+
+def counts(receipt):
+    return receipt["loaded"], receipt["rejected"], receipt["skipped"]
+
+
+def numbered(count, first=0):
+    return "id,name\n" + "".join(f"{n},name {n}\n" for n in range(first, first + count))

@@ -1,5 +1,6 @@
 """The `streams` command. Its subcommands import the pipeline only when they run, so help is instant."""
 
+import io
 import sys
 
 import click
@@ -28,6 +29,10 @@ for command in (
 
 
 def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A terminal that is set to ASCII must not make a cell's accent fatal.
+            stream.reconfigure(errors="backslashreplace")
     try:
         streams.main(rewritten(sys.argv[1:] if arguments is None else arguments, streams.commands), prog_name="streams")
     except StreamsError as error:

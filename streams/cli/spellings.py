@@ -15,7 +15,7 @@ def _name(word: str) -> str | None:
 
 
 def rewritten(words: list[str], commands: Collection[str]) -> list[str]:
-    """`-skipLines 2`, `-createTable=true` and `-customArgs 1 red 2 green` as flags. With no command, `load` is meant."""
+    """`-skipLines 2`, `-createTable=true` and `-customArgs 1 red 2 green` as flags. Alone, they mean `load`."""
     flags, others, rest = list[str](), list[str](), list(words)
     while rest and rest[0] != "--":
         word = rest.pop(0)

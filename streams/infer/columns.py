@@ -33,6 +33,8 @@ def infer(chunks: Iterable[pl.DataFrame], dialect: Dialect, route: Route) -> Inf
     """Reads all the records, or as many as `linesToAnalyze` says."""
     profiles = {field: _profile(field, dialect, route) for field in new_fields(route, dialect, dialect.fields)}
     causes: Counter[str] = Counter()
+    # A format may give a field's type in one chunk, and its values in another.
+    declared: set[tuple[str, str]] = set()
     read, most = 0, route.lines_to_analyze
     unseen = dict.fromkeys(path for path in dialect.xpaths if path in profiles)
     for records in chunks:
@@ -43,16 +45,18 @@ def infer(chunks: Iterable[pl.DataFrame], dialect: Dialect, route: Route) -> Inf
             cells = parsed.cells.get_column(field)
             if cells.null_count() < len(cells):
                 unseen.pop(field, None)
-            if field in parsed.types:
-                profile.declared.add(parsed.types[field])
-            elif route.infer_types:
+            if route.infer_types and field not in parsed.types:
                 profile.add(cells, strings=field in parsed.strings, arrays=field in parsed.arrays)
+        declared.update(parsed.types.items() if route.infer_types or dialect.flex_table else ())
         if len(profiles) + len(route.columns) > limits.COLUMNS:
             raise FileError(f"it has more fields than the limit of {limits.COLUMNS:,} columns")
         causes.update(dict(parsed.rejects["cause"].value_counts().iter_rows()))
         read += records.height
         if 0 < most <= read:
             break
+    for field, type_ in declared:
+        if field in profiles:
+            profiles[field].declared.add(type_)
     columns, notices = _columns({field: profiles[field] for field in profiles if field not in unseen}, dialect, route)
     notices += [f"The path {path} is empty in every record, so it gets no column." for path in unseen]
     return Inference(columns, detected(dialect, route, list(profiles)), notices, causes, read)
@@ -62,6 +66,8 @@ def _profile(field: str, dialect: Dialect, route: Route) -> Profile:
     options = route.value_options()
     if field == "timestamp" and dialect.timestamp_format and compile_pattern(dialect.timestamp_format).has_date:
         options = options.model_copy(update={"date_formats": (dialect.timestamp_format,)})
+    if FORMATS[dialect.format or ""].own_numbers:
+        return Profile(options.model_copy(update={"decimal_mark": ".", "thousands_mark": None}), decimal_mark_set=False)
     return Profile(options, "decimal_mark" in route.model_fields_set)
 
 

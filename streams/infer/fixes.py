@@ -46,7 +46,7 @@ def suggest(column: Column, options: ValueOptions, cause: str, values: pl.DataFr
     rescued = {}
     for trial in _trials(column.name, type_, options, texts):
         misfits = convert(texts, trial.type, trial.options).misfits["index"]
-        rescued[trial.fix.advice] = int(values["count"].sum() - values["count"].gather(misfits).sum()), trial.fix
+        rescued[trial.fix.advice] = int(values["count"].sum()) - int(values["count"].gather(misfits).sum()), trial.fix
     count, fix = max(rescued.values(), key=lambda pair: pair[0], default=(0, None))
     if fix and count:
         return Fix(fix.advice.replace("{count}", f"{count:,} value{'' if count == 1 else 's'}"), fix.changes)
@@ -114,7 +114,9 @@ def _number_trials(name: str, type_: ColumnType, options: ValueOptions, texts: p
         if len(readings) > 1 and marks.decimal_mark == ",":
             continue
         tried = options.model_copy(update={"decimal_mark": marks.decimal_mark, "thousands_mark": marks.thousands_mark})
-        changes = {"decimalMark": marks.decimal_mark} if marks.decimal_mark != options.decimal_mark else {}
+        changes: dict[str, Any] = (
+            {"decimalMark": marks.decimal_mark} if marks.decimal_mark != options.decimal_mark else {}
+        )
         changes |= {"thousandsMark": marks.thousands_mark} if marks.thousands_mark else {}
         steps = [f"set {key} to {mark!r} for `{name}`" for key, mark in changes.items()]
         wider = type_

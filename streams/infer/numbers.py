@@ -55,7 +55,7 @@ class NumberProfile:
     def add(self, values: pl.DataFrame) -> bool:
         """Whether every value so far is a number."""
         integers = values.select(numbers.read_common(_TEXT, parse_type("Int64"))).to_series()
-        rest, ungrouped = values.filter(integers.is_null()), {}
+        rest, ungrouped = values.filter(integers.is_null()), dict[str, Shape]()
         common = Shape()
         if rest.height < values.height:
             low, high = str(integers.min()), str(integers.max())

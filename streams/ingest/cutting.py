@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
 
 import polars as pl
 
@@ -35,24 +37,37 @@ def cut(content: Content, dialect: Dialect, after: LastRecord | None = None) -> 
 
 def _without_totals(content: Content, dialect: Dialect) -> Iterator[Records]:
     chunks = reading.split(content, dialect)
-    last = next(chunks, None)
-    if last is None:
+    if not (dialect.totals_row and FORMATS[dialect.format or ""].grid):
+        yield from chunks
         return
-    for records in chunks:
-        yield last
-        last = records
-    if dialect.totals_row and FORMATS[dialect.format or ""].grid:
+    for sheet, own in groupby(chunks, partial(_sheet, dialect)):
+        last = next(rest := iter(own))
+        for records in rest:
+            yield last
+            last = records
         tail = last.frame.tail(_TAIL_RECORDS)
         # Blank rows may follow it.
         row = tail[reading.parse(tail, dialect).index.tail(1)]
-        if row.height and is_totals_row(row, dialect, lambda: (part.frame for part in reading.split(content, dialect))):
+        if row.height and is_totals_row(row, dialect, _frames(content, dialect, sheet)):
             notice = (
-                f"Passed over line {row['_line'][0]:,}, a totals row that holds its columns' sums. "
-                "Set totalsRow: false to load such a row."
+                f"Passed over line {row['_line'][0]:,}{f' of {sheet}' if sheet else ''}, a totals row that holds its "
+                "columns' sums. Set totalsRow: false to load such a row."
             )
             frame = last.frame.filter(pl.col("_row") != row["_row"][0])
             last = Records(frame, last.skipped + 1, (*last.notices, notice))
-    yield last
+        yield last
+
+
+def _frames(content: Content, dialect: Dialect, sheet: str | None) -> Iterator[pl.DataFrame]:
+    yield from (records.frame for records in reading.split(content, dialect) if _sheet(dialect, records) == sheet)
+
+
+def _sheet(dialect: Dialect, records: Records) -> str | None:
+    """Where several sheets make one table, each may end in totals. No chunk spans two sheets."""
+    if not dialect.found.get("labelled"):
+        return None
+    cells = reading.parse(records.frame.head(_TAIL_RECORDS), dialect).cells
+    return cells.get_column(dialect.fields[-1])[0] if cells.height else None
 
 
 def _past(records: Records, after: LastRecord) -> Records:

@@ -87,7 +87,7 @@ def _has_writer(path: Path) -> bool:
         return False
     try:
         with path.open("rb") as file:
-            # Linux refuses a read lease while a writer is there. If one comes meanwhile, the default signal would kill us.
+            # Linux refuses a read lease while a writer is there. A later one's default signal would kill us.
             fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
             fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
     except OSError as error:
@@ -109,7 +109,7 @@ def _can_tell_writers(folder: Path) -> bool:
 
 
 class Claims:
-    """Locks on one shared file, a byte for each file name. The system frees a dead instance's, on network mounts too."""
+    """Locks on one shared file, a byte for each name. The system frees a dead instance's, on network mounts too."""
 
     def __init__(self, path: Path) -> None:
         self._file = path.open("a")

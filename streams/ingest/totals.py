@@ -1,7 +1,7 @@
 """Recognises a last row that only holds its columns' sums."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from decimal import Decimal
 
 import polars as pl
@@ -12,28 +12,27 @@ from streams.values import numbers
 from streams.values.options import ValueOptions
 from streams.values.texts import as_text
 
-_LABEL = re.compile(
-    r"\W*(?:(?:grand )?tota(?:l|ls|le|al|les)|sum|summe|somme|suma|summa|som|gesamt\w*|razem|итого|всего|合计|合計|합계)\b.{0,20}",
-    re.IGNORECASE,
-)
+_TOTAL = "(?:grand )?tota(?:l|ls|le|al|les)|sum|summe|somme|suma|summa|som|gesamt\\w*|razem|итого|всего|合计|合計|합계"
+_LABEL = re.compile(rf"\W*(?:{_TOTAL})\b.{{0,20}}", re.IGNORECASE)
 _SPELLINGS = [ValueOptions(decimal_mark=".", thousands_mark=","), ValueOptions(decimal_mark=",", thousands_mark=".")]
 
 
-def is_totals_row(last: pl.DataFrame, dialect: Dialect, all_records: Callable[[], Iterable[pl.DataFrame]]) -> bool:
+def is_totals_row(last: pl.DataFrame, dialect: Dialect, all_records: Iterable[pl.DataFrame]) -> bool:
     """It must be marked, by a word such as Total or by having no text at all, and its numbers must add up.
 
     Only a marked row costs another pass over the file.
     """
     cells = reading.parse(last, dialect).cells
+    cells = cells.drop(dialect.fields[-1], strict=False) if dialect.found.get("labelled") else cells
     row = {column.name: as_text(column)[0] for column in cells} if cells.height == 1 else {}
     figures = [name for name, text in row.items() if text and re.fullmatch(r"-?[\d.,]*\d(?:e[-+]?\d+)?", text)]
-    words = [text for name, text in row.items() if text and name not in figures]
+    words = list({text for name, text in row.items() if text and name not in figures})
     blanks = [name for name, text in row.items() if not text]
     labelled = len(words) == 1 and bool(_LABEL.fullmatch(words[0]))
     if not figures or not (labelled or (not words and blanks[:1] == cells.columns[:1])):
         return False
     sums, rows, others_blank = dict.fromkeys(_read(cells, figures), Decimal(0)), 0, -1
-    for records in all_records():
+    for records in all_records:
         if (above := reading.parse(records, dialect).cells).height:
             sums = {key: sums[key] + total for key, total in _read(above, figures).items()}
             rows, others_blank = rows + above.height, others_blank + above.to_series().null_count()

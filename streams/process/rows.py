@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from streams.formats.registry import FORMATS
 from streams.model.causes import Cause
 from streams.model.chunk import Chunk
 from streams.process.rejects import Rejects
 from streams.routes.columns import Check, Column
 from streams.routes.options import Route
-from streams.values.convert import constant, convert
+from streams.values.convert import constant, convert, convert_either
 from streams.values.explain import explain, opposite_formats
 from streams.values.options import ValueOptions
 from streams.values.types import ColumnType, parse_type
@@ -66,7 +67,8 @@ class Rows:
         return self._values[column.name]
 
     def _typed(self, cells: pl.Series, column: Column, type_: ColumnType, options: ValueOptions) -> pl.Series:
-        converted = convert(cells, type_, options)
+        own_numbers = FORMATS[self._chunk.plan.dialect["format"]].own_numbers
+        converted = (convert_either if own_numbers else convert)(cells, type_, options)
         values, misfits = converted.values, converted.misfits
         if misfits.height:
             why = explain(misfits["text"], type_, options)

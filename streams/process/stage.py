@@ -12,6 +12,7 @@ from streams.formats.contract import positions
 from streams.formats.options import Dialect
 from streams.model.causes import Cause
 from streams.model.chunk import RECORD_COLUMNS, RESOLVED, Chunk, Outcome, Tally
+from streams.model.errors import FileError
 from streams.model.names import EXTRA_COLUMN
 from streams.model.plan import Plan
 from streams.process.rejects import Rejects
@@ -42,6 +43,8 @@ def process(chunk: Chunk, key: Key | None = None) -> Outcome:
         return _set_aside(chunk, Rejects(blanked, None), Cause.NO_KEY, message)
     try:
         return _process(chunk, key)
+    except FileError as error:
+        return _set_aside(chunk, Rejects(chunk.records.frame, key), Cause.MALFORMED, f"cannot be read: {error}")
     except (Exception, pl.exceptions.PanicException) as error:
         # An error's own words may quote a cell.
         details = "".join(traceback.format_tb(error.__traceback__) if key else traceback.format_exception(error))

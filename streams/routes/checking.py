@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 
-from streams.formats.options.json import check_path as check_json_path
+from streams.formats.jsonpath import check_path as check_json_path
 from streams.formats.options.xml import check_path as check_xpath
 from streams.model.receipt import Receipt
 from streams.routes.columns import Column

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, ValidationError
 from pydantic.fields import FieldInfo
-from ruamel.yaml import CommentedMap, CommentedSeq
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from streams.model.errors import RouteError
 from streams.routes import documents
@@ -57,6 +57,7 @@ def variables_of(name: str) -> list[str]:
     return [f"STREAMS_{name.upper()}", *(f"SMARTLOADER_{key}" for key in keys), f"SMARTLOADER_{name.upper()}"]
 
 
+_NESTED: dict[str, type[BaseModel]] = {"columns": Column, "checks": Check, "detected": Detected}
 _NAMES = {key: name for name, field in Route.model_fields.items() for key in spellings(name, field)}
 
 
@@ -117,7 +118,7 @@ def _mistake(layer: Layer, detail: Mapping[str, Any]) -> str:
     key = next((step for step in reversed(inner) if isinstance(step, str)), None)
     place = layer[name].place(inner)
     if detail["type"] == "extra_forbidden":
-        model = {"columns": Column, "checks": Check, "detected": Detected}[name] if inner else Route
+        model = _NESTED[name] if inner else Route
         return f"{place}: unknown key {key or top!r}.{suggestion(key or top, _keys(model))}"
     problem = detail["msg"].removeprefix("Value error, ").replace("tuple", "list")
     return f"{place}: {key or key_of(name)}: {problem[0].lower()}{problem[1:]}"

@@ -53,7 +53,7 @@ class Server:
         body.write(f"{statement}\n".encode())
         rows.write_ipc_stream(body, compression="lz4", compat_level=pl.CompatLevel.oldest())
         with self._clients.borrow() as client:
-            client.raw_insert(None, insert_block=body.getvalue(), settings=_locked(lock))
+            client.raw_insert("", insert_block=body.getvalue(), settings=_locked(lock))
 
     def close(self) -> None:
         self._clients.close()

@@ -30,8 +30,8 @@ class Tallies:
 
     def progress(self, loads: Iterable[int], attempt: int = 0) -> dict[int, Progress]:
         rows = self._database.rows(
-            "SELECT load, count() AS chunks, sum(loaded) AS loaded, sum(rejected) AS rejected, sum(skipped) AS skipped, "
-            f"groupUniqArrayArray(proven_dates) AS proven_dates FROM {TALLIES} FINAL "
+            "SELECT load, count() AS chunks, sum(loaded) AS loaded, sum(rejected) AS rejected, "
+            f"sum(skipped) AS skipped, groupUniqArrayArray(proven_dates) AS proven_dates FROM {TALLIES} FINAL "
             f"WHERE load IN {sql.values(loads)} AND attempt = {attempt} GROUP BY load"
         )
         return {row.pop("load"): Progress(row.pop("chunks"), Tally(**row)) for row in rows}

@@ -75,6 +75,9 @@ def convert(cells: pl.Series, type_: ColumnType, options: ValueOptions) -> Conve
     if cells.dtype != pl.String:
         if (native := _native(cells, type_, options)) is not None:
             return Converted(native, _NO_MISFITS)
+        if cells.dtype == pl.Binary:
+            # Bytes are no number, although their hex digits may look like one.
+            cells = "0x" + cells.bin.encode("hex")
         # Our own spelling of a typed value is plain, whatever the route says of the file's.
         cells, options = texts.as_text(cells), ValueOptions(timezone=options.timezone)
     if options.null_value:
@@ -102,6 +105,20 @@ def convert(cells: pl.Series, type_: ColumnType, options: ValueOptions) -> Conve
         spread = pl.DataFrame({"index": pl.int_range(len(cells), dtype=pl.UInt32, eager=True)})
         values = values.fill_null(spread.join(pl.concat(found), on="index", how="left", maintain_order="left")["value"])
     return Converted(values, left.filter(~is_null_word(_TEXT)))
+
+
+def convert_either(cells: pl.Series, type_: ColumnType, options: ValueOptions) -> Converted:
+    """For cells that are numbers spelled plainly or with the route's marks. One that reads both ways is a misfit."""
+    marked = convert(cells, type_, options)
+    unmarked = (options.decimal_mark, options.thousands_mark) == (".", None)
+    if unmarked or type_.kind not in _NUMERIC or cells.dtype != pl.String:
+        return marked
+    plain = convert(cells, type_, options.model_copy(update={"decimal_mark": ".", "thousands_mark": None}))
+    values = marked.values.fill_null(plain.values)
+    if options.thousands_mark == ".":
+        values = dates.only(values, ~cells.str.contains(numbers.POINT_OR_THOUSANDS))
+    had_value = pl.col("index").is_in(marked.misfits["index"].implode()) | marked.values.is_not_null()
+    return Converted(values, cells.to_frame("text").with_row_index().filter(had_value & values.is_null()))
 
 
 def constant(written: str | bool, type_: ColumnType, options: ValueOptions) -> pl.Series:
@@ -136,7 +153,11 @@ def _native(cells: pl.Series, type_: ColumnType, options: ValueOptions) -> pl.Se
 
 
 def _convert_arrays(cells: pl.Series, element: ColumnType, options: ValueOptions) -> Converted:
-    arrays = pl.DataFrame({"text": cells, "items": texts.json_elements(cells)}).with_row_index()
+    # A lone value is an array of one, as an XML element is that happens not to repeat.
+    lone = ~_TEXT.str.contains(r"^\s*[\[{]") & ~is_null_word(_TEXT)
+    wrapped = pl.when(lone).then(pl.struct(_TEXT).struct.json_encode().str.replace(r'(?s)^\{"text":(.*)\}$', "[$1]"))
+    written = cells.to_frame("text").select(wrapped.otherwise(_TEXT)).to_series()
+    arrays = pl.DataFrame({"text": cells, "items": texts.json_elements(written)}).with_row_index()
     flat = arrays.filter(pl.col("items").list.len() > 0).select("index", "items").explode("items")
     items = convert(texts.json_scalars(flat["items"]), element, options)
     wrong = (

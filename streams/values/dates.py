@@ -67,7 +67,9 @@ def read(texts: pl.Series, type_: ColumnType, options: ValueOptions, pattern: Pa
         return texts.str.to_time(pattern.strptime, strict=False, cache=False).dt.to_string("%H:%M:%S%.f")
     if not pattern.has_time:
         day = _century(texts.str.to_date(pattern.strptime, strict=False, cache=False), pattern, options)
-        return day if type_.kind == "date" else _placed(day.cast(pl.Datetime(_unit(type_))), options.timezone)
+        if type_.kind == "date":
+            return day
+        return _placed(day.cast(pl.Datetime(_unit(type_)), strict=False), options.timezone)
     if type_.kind == "date":
         # The day as written, and only where no time of day is lost.
         written = texts.str.replace("(?:Z|[+-]00(?::?00)?)$", "") if pattern.has_offset else texts

@@ -35,8 +35,14 @@ def _number_cases(type_: ColumnType, options: ValueOptions) -> list[Case]:
     number = plain.str.contains(numbers.NUMBER)
     padded = "has leading zeros, which a number would lose. Make the column String, or set leadingZeros: true"
     marks = "has other marks than the route expects. Set decimalMark and thousandsMark as the file has them"
+    twofold = "may be a number of the file's own, or text with a thousands mark. Take thousandsMark off, or correct it"
     return [
         (number & plain.str.contains(numbers.PADDED) & (not options.leading_zeros), Cause.BAD_VALUE, padded),
+        (
+            pl.col("text").str.contains(numbers.POINT_OR_THOUSANDS) & (options.thousands_mark == "."),
+            Cause.BAD_VALUE,
+            twofold,
+        ),
         (number, Cause.OUT_OF_RANGE, f"does not fit {type_.name} exactly. Widen the column's type"),
         (pl.col("text").str.contains(r"^[+-]?[0-9]+(?:[.,'\s][0-9]+)+$"), Cause.BAD_VALUE, marks),
     ]

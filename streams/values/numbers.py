@@ -9,6 +9,7 @@ from streams.values.types import ColumnType
 # Polars holds this many digits. Wider ClickHouse types are filled up to it.
 MAX_DIGITS = 38
 NUMBER = r"^[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
+POINT_OR_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 PADDED = r"^[+-]?0[0-9]"
 # A double tells apart all numbers of 15 digits, and is never printed with more than 17.
 _SURE_DIGITS, _PRINTED_DIGITS = 15, 17

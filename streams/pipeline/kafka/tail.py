@@ -25,7 +25,7 @@ _HIDDEN = "(hidden: the route obfuscates)"
 def tail(
     catalog: Catalog, address: str, topic: str | None, last: int, follow: threading.Event | None
 ) -> Iterator[dict[str, Any]]:
-    """The records of each partition's `last` messages, and then of new ones until `follow` is set. It commits nothing."""
+    """The records of each partition's `last` messages, and then of new ones until `follow` is set."""
     existing = Cluster(address).metadata().topics
     ours = sorted(name for name in existing if name.startswith("streams."))
     chosen = [name for name in (topic, f"streams.{topic}") if name in existing][:1] if topic else ours
@@ -41,7 +41,7 @@ def tail(
     }
     with closing(consumer(address, f"streams-tail-{uuid.uuid4().hex}")) as source:
         starts, ends = [], {}
-        for name, number in ((name, number) for name in chosen for number in existing[name].partitions):
+        for name, number in [(each, number) for each in chosen for number in existing[each].partitions]:
             low, high = source.get_watermark_offsets(TopicPartition(name, number))
             starts.append(TopicPartition(name, number, max(low, high - last)))
             if starts[-1].offset < high:

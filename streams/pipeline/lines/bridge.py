@@ -79,7 +79,7 @@ class _Bridge:
 
     def _subscribe(self) -> None:
         """Only to the topics of routes that exist, so the lines of others wait where they are."""
-        catalog, existing, routes = self._session.catalog, self._cluster.metadata().topics, {}
+        catalog, existing, routes = self._session.catalog, self._cluster.metadata().topics, dict[str, str]()
         for name in catalog.names():
             try:
                 named = catalog.get(name).route.topics

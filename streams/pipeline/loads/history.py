@@ -13,7 +13,7 @@ from streams.store.store import Store
 
 
 def identity(content_hash: str, routed: Routed, path: str) -> str:
-    """The content, and whatever else decides the rows: the part of the file that is read, and values from outside it."""
+    """The content, and whatever else decides the rows: the part that is read, and values from outside it."""
     route = routed.file.route
     formulas = " ".join(filter(None, [route.filter, *(column.expression for column in route.columns)]))
     outside = {

@@ -78,6 +78,7 @@ class Planner:
             staged = self._stage(routed, route, table, staging)
             plan = plan.model_copy(update={"table": staged, "guarded": True})
         entry.plan, entry.route_version = plan.model_dump_json(), plan.route_version
+        log.debug("%s is read as %s.", entry.file, routed.dialect.model_dump(exclude_defaults=True, exclude={"found"}))
         entry.notices = [*routed.dialect.notices, *routed.notices]
         if not self._force:
             history.relate(job, found)

@@ -1,0 +1,196 @@
+"""Exactly once: kills, repeats and outages, with the stages as separate processes where that matters."""
+
+import re
+import subprocess
+import threading
+import time
+import urllib.request
+from contextlib import closing
+
+import pytest
+from clickhouse_connect.driver.exceptions import DatabaseError, OperationalError
+
+from deploy.kafka.broker import broker, free_port
+from streams.store.embedded import Embedded
+from streams.store.server import Server
+from tests.harness import COMMAND, Streams, counts, numbered, running, wait_for
+
+ROWS = 400_000
+ROUTE = "columns: [{name: id, type: Long}, {name: name}]\nchunkBytes: 20000\n"
+EXACT = "SELECT count(), uniqExact(id) FROM a"
+
+
+@pytest.fixture
+def big(both_ways):
+    both_ways.route("a", ROUTE)
+    return both_ways.file("a.csv", numbered(ROWS) + "bad,row\n")
+
+
+def wait_for_rows(url):
+    with closing(Server(url)) as server:
+        wait_for(lambda: server.run("EXISTS a") == b"1\n" and server.run("SELECT count() FROM a") != b"0\n")
+
+
+def test_a_killed_load_is_resumed_by_the_same_command(both_ways, big):
+    url = both_ways.work / "database/url"
+    with both_ways.start("load", big, "--chunk-bytes", 2000) as process:
+        wait_for_rows(wait_for(lambda: url.exists() and url.read_text().strip()))
+        process.kill()
+    (interrupted,) = both_ways.receipts()
+    assert interrupted["status"] == "loading"
+    (receipt,) = both_ways.load_all(big, status=3)
+    assert (receipt["load"], *counts(receipt)) == (interrupted["load"], ROWS, 1, 0)
+    assert both_ways.query(EXACT) == [[ROWS, ROWS]]
+
+
+def test_two_commands_with_one_file_make_one_load(both_ways, big):
+    with both_ways.serving("--processors", "0"):
+        with both_ways.start("load", big) as one, both_ways.start("load", big) as other:
+            assert sorted([one.wait(), other.wait()]) in ([3, 3], [0, 3])
+        assert [counts(receipt) for receipt in both_ways.receipts() if receipt["status"] == "done"] == [(ROWS, 1, 0)]
+        assert both_ways.query(EXACT) == [[ROWS, ROWS]]
+
+
+def test_a_load_in_flight_can_be_undone(both_ways, big):
+    with both_ways.serving("--processors", "0") as url:
+        with both_ways.start("load", big, "--chunk-bytes", 500) as process:
+            wait_for_rows(url)
+            (receipt,) = both_ways.receipts()
+            assert (receipt["status"], both_ways.run("undo", receipt["load"]).status) == ("loading", 0)
+            assert process.wait() == 1
+        assert counts(both_ways.load_all(big, status=3)[0]) == (ROWS, 1, 0)
+        assert both_ways.query(EXACT) == [[ROWS, ROWS]]
+
+
+def test_the_newest_replacement_wins_although_it_finishes_first(both_ways, big):
+    both_ways.route("a", ROUTE + "mode: replace")
+    with both_ways.serving("--processors", "0"), both_ways.start("load", big, "--chunk-bytes", 2000) as older:
+        wait_for(both_ways.receipts)
+        both_ways.load("a.new.csv", numbered(3))
+        older.wait()
+        assert [receipt["status"] for receipt in both_ways.receipts()] == ["replaced", "done"]
+        assert both_ways.query(EXACT) == [[3, 3]]
+
+
+def test_a_command_takes_over_the_database_when_its_holder_dies(streams):
+    streams.route("a", ROUTE)
+    path = streams.file("a.csv", numbered(ROWS))
+    with streams.start("up", "--port", 0) as holder:
+        url = wait_for(lambda: (streams.work / "database/url").exists() and (streams.work / "database/url").read_text())
+        with streams.start("load", path, "--chunk-bytes", 5000) as guest:
+            wait_for_rows(url.strip())
+            holder.kill()
+            assert guest.wait() == 0
+    assert streams.query(EXACT) == [[ROWS, ROWS]]
+
+
+def test_an_insert_whose_reply_is_lost_is_repeated_without_effect(streams, monkeypatch):
+    insert, calls = Embedded.insert, []
+
+    def lose_every_second_reply(*arguments):
+        insert(*arguments)
+        calls.append(arguments)
+        if len(calls) % 2:
+            raise OperationalError("connection reset")
+
+    monkeypatch.setattr(Embedded, "insert", lose_every_second_reply)
+    streams.route("a", ROUTE)
+    assert counts(streams.load("a.csv", numbered(5000) + "bad,row\n", status=3)) == (5000, 1, 0)
+    assert (streams.query(EXACT), len(streams.receipts()), len(streams.letters())) == ([[5000, 5000]], 1, 1)
+
+
+@pytest.mark.parametrize("flags", [("--mode", "replace"), ("--max-rejects", 5)])
+@pytest.mark.parametrize("published", [False, True])
+def test_publishing_that_is_cut_off_is_finished_by_the_next_command(streams, monkeypatch, flags, published):
+    run = Embedded.run
+
+    def die_at_publishing(self, statement, *rest, **named):
+        if re.match("CREATE OR REPLACE|INSERT INTO `a`.*FROM `_streams_staging", statement):
+            if published:
+                run(self, statement, *rest, **named)
+            raise SystemExit(137)
+        return run(self, statement, *rest, **named)
+
+    streams.load("a.csv", numbered(2, 10))
+    with monkeypatch.context() as patched:
+        patched.setattr(Embedded, "run", die_at_publishing)
+        streams.load_all(streams.file("a.csv", numbered(3)), *flags, status=137)
+    assert streams.load("a.csv", numbered(3), *flags)["status"] == "duplicate"
+    assert [row[0] for row in streams.rows("a")] == ([0, 1, 2] if "replace" in flags else [10, 11, 0, 1, 2])
+
+
+def test_loading_over_http(tmp_path, db_url):
+    streams = Streams(tmp_path, "--db-url", db_url)
+    streams.route("a", ROUTE)
+    receipt = streams.load("a.csv", numbered(5000) + "bad,row\n", status=3)
+    assert streams.query(EXACT) == [[5000, 5000]]
+    assert [letter["record"] for letter in streams.letters()] == ["bad,row"]
+    streams.load("a.csv", numbered(2), "--mode", "replace")
+    assert [(r["load"] == receipt["load"], r["status"]) for r in streams.receipts()] == [
+        (True, "replaced"),
+        (False, "done"),
+    ]
+    assert not (streams.work / "database").exists()
+
+
+def test_a_query_id_that_is_still_running_is_refused(db_url):
+    with closing(Server(db_url)) as server:
+        slow = threading.Thread(target=server.run, args=("SELECT sleep(2)", "one-id"))
+        slow.start()
+        time.sleep(0.5)
+        with pytest.raises(DatabaseError) as refusal:
+            server.run("SELECT 1", "one-id")
+        slow.join()
+        assert (refusal.value.code, server.run("SELECT 1", "one-id")) == (216, b"1\n")
+
+
+def test_the_embedded_database_is_served_on_loopback_behind_a_password(streams):
+    port = free_port()
+    with streams.serving("--port", port) as url:
+        assert "@127.0.0.1:" in url
+        assert (streams.work / "database/url").stat().st_mode & 0o077 == 0
+        run = streams.run("query", "SELECT 1", "--db-url", re.sub(":\\w+@", ":wrong@", url))
+        assert (run.status, "Authentication failed" in run.err) == (1, True)
+        assert urllib.request.urlopen(f"http://127.0.0.1:{port}/health").status == 200
+
+
+@pytest.mark.kafka
+def test_each_stage_as_a_process_of_its_own(tmp_path, db_url, kafka):
+    """`kafka` starts Java or skips. This test needs a broker that has no processors yet."""
+    with broker() as address:
+        streams = Streams(tmp_path, "--kafka", address, "--db-url", db_url)
+        streams.route("a", ROUTE)
+        path = streams.file("a.csv", numbered(ROWS))
+        processor = [*COMMAND, "process", "--kafka", address]
+
+        def missing():
+            run = streams.run("load", path, "--wait-seconds", 3)
+            assert run.status == 1
+            return run.err
+
+        assert "no processor is running" in missing()
+        with running(processor) as first, running(processor):
+            wait_for(lambda: "no sink is running" in missing())
+            with streams.start("sink") as sink, streams.start("ingest", stderr=subprocess.DEVNULL):
+                streams.drop("a.csv", path.read_bytes())
+                wait_for(lambda: streams.receipts()[0]["loaded"] > ROWS // 4)
+                first.kill()
+                sink.kill()
+                with streams.start("sink"):
+                    wait_for(lambda: streams.names("archive"), 120)
+        assert [(receipt["status"], *counts(receipt)) for receipt in streams.receipts()] == [("done", ROWS, 0, 0)]
+        assert streams.query(EXACT) == [[ROWS, ROWS]]
+        with Streams(tmp_path / "whole", "--kafka", address).serving() as _:
+            whole = Streams(tmp_path / "whole", "--kafka", address)
+            secret = whole.load("b.csv", numbered(3), "--obfuscate-columns", "name")
+            assert counts(secret) == (3, 0, 0)
+
+
+@pytest.mark.kafka
+def test_a_processor_without_the_key_fails_the_load_and_stores_nothing_clear(tmp_path, kafka):
+    streams = Streams(tmp_path, "--kafka", kafka, "--obfuscation-key", "another")
+    assert (
+        "STREAMS_OBFUSCATION_KEY"
+        in streams.load("a.csv", "id,who\n1,Ada\n", "--obfuscate-columns", "who", status=1)["reason"]
+    )
+    assert "Ada" not in (streams.work / "rejected/a.csv.rejected").read_text()
