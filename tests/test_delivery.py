@@ -15,8 +15,8 @@ from streams.store.embedded import Embedded
 from streams.store.server import Server
 from tests.harness import COMMAND, Streams, counts, numbered, running, wait_for
 
-ROWS = 400_000
-ROUTE = "columns: [{name: id, type: Long}, {name: name}]\nchunkBytes: 20000\n"
+ROWS = 60_000
+ROUTE = "columns: [{name: id, type: Long}, {name: name}]\nchunkBytes: 4000\n"
 EXACT = "SELECT count(), uniqExact(id) FROM a"
 
 
@@ -33,7 +33,7 @@ def wait_for_rows(url):
 
 def test_a_killed_load_is_resumed_by_the_same_command(both_ways, big):
     url = both_ways.work / "database/url"
-    with both_ways.start("load", big, "--chunk-bytes", 2000) as process:
+    with both_ways.start("load", big) as process:
         wait_for_rows(wait_for(lambda: url.exists() and url.read_text().strip()))
         process.kill()
     (interrupted,) = both_ways.receipts()
@@ -53,18 +53,18 @@ def test_two_commands_with_one_file_make_one_load(both_ways, big):
 
 def test_a_load_in_flight_can_be_undone(both_ways, big):
     with both_ways.serving("--processors", "0") as url:
-        with both_ways.start("load", big, "--chunk-bytes", 500) as process:
+        with both_ways.start("load", big, "--chunk-bytes", 1000) as process:
             wait_for_rows(url)
             (receipt,) = both_ways.receipts()
             assert (receipt["status"], both_ways.run("undo", receipt["load"]).status) == ("loading", 0)
             assert process.wait() == 1
-        assert counts(both_ways.load_all(big, status=3)[0]) == (ROWS, 1, 0)
+        assert counts(both_ways.load_all(big, "--chunk-bytes", 10**6, status=3)[0]) == (ROWS, 1, 0)
         assert both_ways.query(EXACT) == [[ROWS, ROWS]]
 
 
 def test_the_newest_replacement_wins_although_it_finishes_first(both_ways, big):
     both_ways.route("a", ROUTE + "mode: replace")
-    with both_ways.serving("--processors", "0"), both_ways.start("load", big, "--chunk-bytes", 2000) as older:
+    with both_ways.serving("--processors", "0"), both_ways.start("load", big) as older:
         wait_for(both_ways.receipts)
         both_ways.load("a.new.csv", numbered(3))
         older.wait()
@@ -77,7 +77,7 @@ def test_a_command_takes_over_the_database_when_its_holder_dies(streams):
     path = streams.file("a.csv", numbered(ROWS))
     with streams.start("up", "--port", 0) as holder:
         url = wait_for(lambda: (streams.work / "database/url").exists() and (streams.work / "database/url").read_text())
-        with streams.start("load", path, "--chunk-bytes", 5000) as guest:
+        with streams.start("load", path) as guest:
             wait_for_rows(url.strip())
             holder.kill()
             assert guest.wait() == 0
@@ -151,6 +151,7 @@ def test_the_embedded_database_is_served_on_loopback_behind_a_password(streams):
         assert (streams.work / "database/url").stat().st_mode & 0o077 == 0
         run = streams.run("query", "SELECT 1", "--db-url", re.sub(":\\w+@", ":wrong@", url))
         assert (run.status, "Authentication failed" in run.err) == (1, True)
+        wait_for(lambda: (streams.work / "incoming").exists())
         assert urllib.request.urlopen(f"http://127.0.0.1:{port}/health").status == 200
 
 

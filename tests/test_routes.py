@@ -209,7 +209,8 @@ def test_generated_fields_filter_and_checks(both_ways):
 def test_hooks_run_once_a_file_with_bound_values(both_ways):
     both_ways.sql("CREATE TABLE events (file String, stage String, loaded Int64) ENGINE = MergeTree ORDER BY tuple()")
     hooks = {
-        "onStartExpression": 'log("starting " + fileName); sql("INSERT INTO events SELECT ?, ?, count() FROM a", fileName, "start")',
+        "onStartExpression": 'log("starting " + fileName); '
+        'sql("INSERT INTO events SELECT ?, ?, count() FROM a", fileName, "start")',
         "onEndExpression": 'sql("INSERT INTO events VALUES (?, ?, ?)", fileName, status, loaded)',
     }
     both_ways.route("a", json.dumps(hooks))

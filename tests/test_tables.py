@@ -32,7 +32,8 @@ def test_without_create_table_the_table_must_exist(streams):
     assert "createTable is off" in streams.load("a.csv", PAIR, "-createTable", "false", status=1)["reason"]
 
 
-THEIRS = """CREATE TABLE t (OrderId UInt8, Name String, Day Date DEFAULT '2000-01-01', Twice UInt16 MATERIALIZED OrderId * 2)
+THEIRS = """CREATE TABLE t (OrderId UInt8, Name String, Day Date DEFAULT '2000-01-01',
+    Twice UInt16 MATERIALIZED OrderId * 2)
     ENGINE = MergeTree PARTITION BY Day ORDER BY OrderId"""
 
 
@@ -201,7 +202,8 @@ SECRET_ROUTE = """
     - {name: email, obfuscate: hash}
     - {name: card, type: Long, obfuscate: mask}
 """
-SECRETS = "id,email,card\n1,ada@example.com,4111111111111111\n300,bo@example.com,4222222222222\ncy@example.com,3,4\n4,di@example.com\n"
+SECRETS = "id,email,card\n1,ada@example.com,4111111111111111\n300,bo@example.com,4222222222222\n"
+SECRETS += "cy@example.com,3,4\n4,di@example.com\n"
 
 
 def test_clear_values_of_obfuscated_columns_appear_nowhere(both_ways):

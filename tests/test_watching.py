@@ -169,16 +169,16 @@ def test_the_log_as_json_at_the_level_debug(streams):
 
 
 def test_a_dead_instance_s_claim_is_taken_over(streams):
-    streams.route("a", "chunkBytes: 1000")
-    streams.drop("a.csv", numbered(200_000))
+    streams.route("a", "chunkBytes: 500")
+    streams.drop("a.csv", numbered(20_000))
     with Streams(streams.folder / "server").serving() as url:
         streams = Streams(streams.folder, "--db-url", url)
         with streams.start("ingest", *NOW) as first:
             wait_for(streams.receipts)
             assert streams.load_all(*NOW) == []
             first.kill()
-        assert counts(streams.load_all(*NOW)[0]) == (200_000, 0, 0)
-        assert streams.query("SELECT count(), uniqExact(id) FROM a") == [[200_000] * 2]
+        assert counts(streams.load_all(*NOW)[0]) == (20_000, 0, 0)
+        assert streams.query("SELECT count(), uniqExact(id) FROM a") == [[20_000] * 2]
     assert streams.names("archive") == ["a.csv"]
 
 

@@ -82,10 +82,10 @@ class Cluster:
         try:
             described = self._admin.describe_consumer_groups([group], request_timeout=_TIMEOUT_SECONDS)
             return len(described[group].result().members)
-        except KafkaException as failure:
-            if failure.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND:
-                return 0
-            raise self._unreachable() from None
+        except KafkaException:
+            # On a new cluster the group has no coordinator yet. That is no outage, if the brokers answer.
+            self.metadata()
+            return 0
 
 
 class Publisher:

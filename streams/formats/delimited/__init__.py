@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from streams.formats.contract import Content, Parsed
-from streams.formats.delimited.cells import find_cells
+from streams.formats.delimited.cells import find_cells, unescaped
 from streams.formats.delimited.detection import detect
 from streams.formats.delimited.quoting import Marks, find_records
 from streams.formats.options import Dialect
@@ -49,15 +49,14 @@ def parse(records: pl.Series, dialect: Dialect, paths: Sequence[str]) -> Parsed:
     bad = np.flatnonzero((wrong | unclosed) & ~skipped)
     whole = ~(wrong | unclosed | skipped)
     good = np.flatnonzero(whole)
-    in_quotes = np.zeros(cells.empty.size, bool)
-    in_quotes[cells.quoted] = True
+    in_quotes = cells.in_quotes
     null = cells.empty if dialect.found["allQuoted"] else cells.empty & ~in_quotes
     texts = cells.texts(null)
     if good.size < len(records):
         kept = np.repeat(whole, cells.counts)
         texts, in_quotes = texts.filter(pl.Series(kept)), in_quotes[kept]
     columns = {
-        name: _unescaped(texts.gather_every(width, offset), in_quotes[offset::width], marks)
+        name: unescaped(texts.gather_every(width, offset), in_quotes[offset::width], marks)
         for offset, name in enumerate(dialect.fields)
     }
     rejects = pl.DataFrame({"index": bad.astype(np.uint32), "cells": cells.counts[bad], "unclosed": unclosed[bad]})
@@ -68,11 +67,3 @@ def parse(records: pl.Series, dialect: Dialect, paths: Sequence[str]) -> Parsed:
         message=pl.when("unclosed").then(pl.lit(_UNCLOSED)).otherwise(miscounted),
     )
     return Parsed(pl.DataFrame(columns), pl.Series("index", good.astype(np.uint32)), rejects, int(skipped.sum()))
-
-
-def _unescaped(texts: pl.Series, in_quotes: np.ndarray, marks: Marks) -> pl.Series:
-    escaped = {marks.escape + text: text for text in marks.escapable} if marks.escape not in ("", marks.quote) else {}
-    plain = texts.str.replace_many(escaped) if escaped else texts
-    if in_quotes.any() and texts.str.contains(marks.quote * 2, literal=True).any():
-        return texts.str.replace_many({**escaped, marks.quote * 2: marks.quote}).zip_with(pl.Series(in_quotes.copy()), plain)
-    return plain

@@ -25,6 +25,12 @@ class Cells:
     unclosed: Offsets
     empty: np.ndarray
 
+    @cached_property
+    def in_quotes(self) -> np.ndarray:
+        mask = np.zeros(self.empty.size, bool)
+        mask[self.quoted] = True
+        return mask
+
     def texts(self, null: np.ndarray | None = None) -> pl.Series:
         return self.slicer.column(self.starts, self.ends, null)
 
@@ -76,3 +82,11 @@ def _sort_quoted(
         # "Weird Al" Yankovic is plain text. "a "b" c" may or may not mean its outer quotes.
         unclosed[rest] = ~quoted[rest] & ((quotes % 2 == 1) | texts.str.ends_with(marks.quote).to_numpy())
     return quoted, unclosed
+
+
+def unescaped(texts: pl.Series, in_quotes: np.ndarray, marks: Marks) -> pl.Series:
+    escaped = {marks.escape + text: text for text in marks.escapable} if marks.escape not in ("", marks.quote) else {}
+    plain = texts.str.replace_many(escaped) if escaped else texts
+    if in_quotes.any() and texts.str.contains(marks.quote * 2, literal=True).any():
+        return texts.str.replace_many({**escaped, marks.quote * 2: marks.quote}).zip_with(pl.Series(in_quotes.copy()), plain)
+    return plain

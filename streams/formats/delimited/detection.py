@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from streams.formats.contract import Sample
-from streams.formats.delimited.cells import Cells, find_cells
+from streams.formats.delimited.cells import Cells, find_cells, unescaped
 from streams.formats.delimited.quoting import Marks, find_records
 from streams.formats.header import SAMPLE_ROWS, Header, Row, find_header, kind_of, passed_over
 from streams.formats.linewise import is_ruled_out
@@ -35,7 +35,7 @@ class _Trial:
 
     def rows(self, count: int = SAMPLE_ROWS) -> list[Row]:
         firsts, counts = self.cells.firsts[:count].tolist(), self.cells.counts[:count].tolist()
-        texts = self.cells.texts().head(sum(counts)).to_list()
+        texts = unescaped(self.cells.texts().head(sum(counts)), self.cells.in_quotes[: sum(counts)], self.marks).to_list()
         return [texts[first : first + count] for first, count in zip(firsts, counts, strict=True)]
 
     def text(self, record: int) -> bytes:

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint kafka bench reference constraints
+
+demo: .venv/installed
+	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
+
+test: lint .cache/java-found
+	PATH="$(CURDIR)/.cache/java/bin:$$PATH" $(BIN)/pytest -q -n 2
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+kafka: .cache/java-found
+	@PATH="$(CURDIR)/.cache/java/bin:$$PATH" exec $(PYTHON) deploy/kafka/broker.py
+
+# For some cases only: make bench CASES="csv formats"
+bench: .venv/dev-installed .cache/java-found
+	PATH="$(CURDIR)/.cache/java/bin:$$PATH" $(BIN)/python -m benchmarks $(CASES)
+
+reference: .venv/installed
+	$(BIN)/python -m streams.cli.reference > docs/options.md
+
+constraints: .venv/dev-installed
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+.venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
+	touch $@ .venv/installed
+
+.cache/java-found:
+	sh deploy/kafka/install-java.sh .cache/java
+	mkdir -p .cache && touch $@

@@ -1,0 +1,16 @@
+"""`make bench`. Ratios compare runs of one invocation; docs/performance.md has the method."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import files, lines
+
+CASES = {case.__name__: case for case in (files.csv, files.generated, files.small, files.rejects, lines.lines, files.formats)}
+
+if unknown := set(sys.argv[1:]) - set(CASES):
+    sys.exit(f"There is no case {', '.join(unknown)}. The cases are {', '.join(CASES)}.")
+for name in sys.argv[1:] or CASES:
+    print(f"{name}: {CASES[name].__doc__}", flush=True)
+    with tempfile.TemporaryDirectory(prefix="streams-bench-") as folder:
+        CASES[name](Path(folder))
