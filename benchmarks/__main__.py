@@ -6,7 +6,9 @@ from pathlib import Path
 
 from benchmarks import files, lines
 
-CASES = {case.__name__: case for case in (files.csv, files.generated, files.small, files.rejects, lines.lines, files.formats)}
+CASES = {
+    case.__name__: case for case in (files.csv, files.generated, files.small, files.rejects, lines.lines, files.formats)
+}
 
 if unknown := set(sys.argv[1:]) - set(CASES):
     sys.exit(f"There is no case {', '.join(unknown)}. The cases are {', '.join(CASES)}.")

@@ -122,4 +122,8 @@ def formats(folder: Path) -> None:
             report(f"{name}, {count:,} rows, {path.stat().st_size >> 20} MiB", work.load(path, rows=count), count)
             path.unlink()
     (path := folder / "whole.txt").write_bytes(as_csv(orders(100_000)))
-    report(f"wholeFile, {path.stat().st_size >> 20} MiB", Work(folder / "whole").load(path, "--format", "wholeFile", rows=1), 1)
+    report(
+        f"wholeFile, {path.stat().st_size >> 20} MiB",
+        Work(folder / "whole").load(path, "--format", "wholeFile", rows=1),
+        1,
+    )

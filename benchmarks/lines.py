@@ -22,7 +22,10 @@ def lines(folder: Path) -> None:
     (sample := folder / "orders.csv").write_bytes(as_csv(frame.head(10_000)))
     work.run("infer", sample, "--save", "--table", "t")
     first, *messages = as_csv(frame, header=False).splitlines()
-    with kafka_with_processors() as address, background("up", "--kafka", address, "--processors", 0, "--port", 0, *work.flags):
+    with (
+        kafka_with_processors() as address,
+        background("up", "--kafka", address, "--processors", 0, "--port", 0, *work.flags),
+    ):
         producer = Producer({"bootstrap.servers": address})
         producer.produce("streams.lines.orders", first)
         producer.flush()
@@ -37,9 +40,14 @@ def lines(folder: Path) -> None:
     # producer that falls behind counts against us.
     times, complete = np.array(seen).T
     index = np.arange(RATE * WARM_UP_SECONDS, len(messages))
-    delays = times[np.searchsorted(np.maximum.accumulate(complete), index + 2)] - index // (RATE // _TICKS_A_SECOND) / _TICKS_A_SECOND
+    delays = (
+        times[np.searchsorted(np.maximum.accumulate(complete), index + 2)]
+        - index // (RATE // _TICKS_A_SECOND) / _TICKS_A_SECOND
+    )
     median, high = np.quantile(delays, [0.5, 0.99])
-    print(f"  {np.mean(delays <= 1):.1%} queryable within a second; median {median:.2f} s, 99th percentile {high:.2f} s")
+    print(
+        f"  {np.mean(delays <= 1):.1%} queryable within a second; median {median:.2f} s, 99th percentile {high:.2f} s"
+    )
 
 
 def _send(producer: Producer, messages: list[bytes], began: float) -> None:

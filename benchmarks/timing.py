@@ -33,7 +33,9 @@ class Timing:
 def timed(*command: object) -> Timing:
     # An installed program has its bytecode compiled already.
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    run = subprocess.run([sys.executable, "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True, env=environment)
+    run = subprocess.run(
+        [sys.executable, "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True, env=environment
+    )
     seconds, megabytes, status = run.stdout.split()
     if status not in ("0", "3"):
         raise RuntimeError(run.stderr)

@@ -111,7 +111,11 @@ def test_any_producer_s_lines_wait_for_their_route(tmp_path, kafka, name):
         wait_until_read(streams, 8)
         assert [counts(receipt) for receipt in streams.receipts()] == [(4, 2, 2)]
     chosen = (f"lines.{name}", "live", "dead", f"rows.{name}")
-    shown = [record for topic in chosen for record in streams.run("tail", topic, "--json", "--last", 3 + 9 * (name in topic)).objects]
+    shown = [
+        record
+        for topic in chosen
+        for record in streams.run("tail", topic, "--json", "--last", 3 + 9 * (name in topic)).objects
+    ]
     own = [record for record in shown if name in (record.get("route"), record["topic"][-9:])]
     assert {record["topic"] for record in own if record.get("record") == "x,bad"} == {
         f"streams.lines.{name}",

@@ -33,7 +33,9 @@ def test_every_command_has_an_example():
 
 
 def test_help_imports_nothing_heavy():
-    run = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "load", "--help"], capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "load", "--help"], capture_output=True, text=True
+    )
     assert "--skip-lines" in run.stdout
     assert not re.findall(r"\| +(polars|pyarrow|numpy|chdb|faust|lxml)$", run.stderr, re.MULTILINE)
 
@@ -58,8 +60,13 @@ def test_every_format_of_records_takes_the_shared_contract():
 
 
 def test_the_demo_ends_with_no_rejects(tmp_path):
-    environment = os.environ | {"DEMO_DIR": str(tmp_path / "demo"), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    out = subprocess.run(["sh", "examples/demo.sh"], cwd=ROOT, env=environment, capture_output=True, text=True, check=True).stdout
+    environment = os.environ | {
+        "DEMO_DIR": str(tmp_path / "demo"),
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+    }
+    out = subprocess.run(
+        ["sh", "examples/demo.sh"], cwd=ROOT, env=environment, capture_output=True, text=True, check=True
+    ).stdout
     assert "read 5 = loaded 2 + rejected 3" in out
     assert "read 5 = loaded 5 + rejected 0" in out
 
@@ -69,7 +76,9 @@ def test_it_works_once_installed_outside_the_checkout(tmp_path, way):
     """The dependencies are those of the tests' own environment, which was installed from the same pyproject.toml."""
 
     def run(*command, **arguments):
-        return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True, cwd=tmp_path, **arguments).stdout
+        return subprocess.run(
+            list(map(str, command)), check=True, capture_output=True, text=True, cwd=tmp_path, **arguments
+        ).stdout
 
     source = tmp_path / "source"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "streams-work"))
@@ -77,14 +86,22 @@ def test_it_works_once_installed_outside_the_checkout(tmp_path, way):
         run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", "dist", source)
         (package,) = (tmp_path / "dist").iterdir()
     else:
-        for step in (["init"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "All"]):
+        for step in (
+            ["init"],
+            ["add", "."],
+            ["-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "All"],
+        ):
             run("git", "-C", source, *step)
         package = f"git+file://{source}"
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", "site", package)
     shutil.rmtree(source)
     # Without `site`, Python does not see the checkout's own editable install.
     environment = os.environ | {"PYTHONPATH": f"{tmp_path / 'site'}:{sysconfig.get_path('purelib')}"}
-    loaded = run(sys.executable, "-S", "site/bin/streams", "load", ROOT / "examples/orders_2027-03-01.csv", env=environment)
+    loaded = run(
+        sys.executable, "-S", "site/bin/streams", "load", ROOT / "examples/orders_2027-03-01.csv", env=environment
+    )
     assert "4 rows loaded into orders" in loaded
-    schemas = run(sys.executable, "-S", "-c", "from streams.bus import messages; print(messages._FOLDER)", env=environment)
+    schemas = run(
+        sys.executable, "-S", "-c", "from streams.bus import messages; print(messages._FOLDER)", env=environment
+    )
     assert schemas.strip() == str(tmp_path / "site/streams/schemas")

@@ -153,12 +153,6 @@ def _decoded(raw: pl.Series) -> pl.Series:
         return texts.set(texts.cast(pl.Binary) != raw, None)
 
 
-def label(dialect: Dialect, field: str) -> str:
-    """The words that a field's column is named after."""
-    entry = FORMATS[dialect.format or ""]
-    return import_module(entry.module).label(field) if entry.paths else field
-
-
 def raw_of(records: pl.DataFrame) -> pl.Series:
     """Each record as a dead letter keeps it. Cells become a JSON object of texts, which `parse` also takes."""
     if "raw" in records.columns:

@@ -1,6 +1,7 @@
 """The formats, in the order they are tried. A format's module is imported when it is first needed."""
 
 from dataclasses import dataclass
+from importlib import import_module
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,9 @@ FORMATS = {
     "lines": Entry("streams.formats.lines"),
     "wholeFile": Entry("streams.formats.whole_file", ("file",)),
 }
+
+
+def label(format_name: str | None, field: str) -> str:
+    """The words that a field's column is named after."""
+    entry = FORMATS[format_name or ""]
+    return import_module(entry.module).label(field) if entry.paths else field

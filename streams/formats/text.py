@@ -88,14 +88,27 @@ class Slicer:
 
     def column(self, starts: Offsets, ends: Offsets, null: np.ndarray | None = None, as_text: bool = True) -> pl.Series:
         """`as_text` trusts the pieces to be UTF-8."""
+        return self._series(self._cut(starts, ends), null, as_text)
+
+    def columns(self, starts: Offsets, ends: Offsets, null: np.ndarray, width: int) -> list[pl.Series]:
+        """Pieces of text that come row by row, as `width` columns."""
+        views = self._cut(starts, ends).view(np.complex128).reshape(-1, width)
+        # One conversion for all, since each has a fixed cost that small or wide chunks would feel.
+        whole = self._series(views.T.ravel(), null.reshape(-1, width).T.ravel() if null.any() else None, True)
+        return [whole.slice(offset * len(views), len(views)) for offset in range(width)]
+
+    def _cut(self, starts: Offsets, ends: Offsets) -> np.ndarray:
         lengths = ends - starts
         views = self._views[starts].view(np.uint32).reshape(-1, 4)
         views &= self._MASKS.take(lengths, axis=0, mode="clip")
         views[:, 0] = lengths
         views[:, 3] |= starts.astype(np.uint32) * (lengths > 12)
+        return views
+
+    def _series(self, views: np.ndarray, null: np.ndarray | None, as_text: bool) -> pl.Series:
         valid = pa.py_buffer(np.packbits(~null, bitorder="little")) if null is not None and null.any() else None
         buffers = [valid, pa.py_buffer(views), pa.py_buffer(self._data)]
-        return pl.Series(pa.Array.from_buffers(pa.string_view() if as_text else pa.binary_view(), starts.size, buffers))
+        return pl.Series(pa.Array.from_buffers(pa.string_view() if as_text else pa.binary_view(), len(views), buffers))
 
 
 def slices(data: bytes, starts: Offsets, ends: Offsets, *, as_text: bool = False) -> pl.Series:

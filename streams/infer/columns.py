@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from streams.formats import reading
+from streams.formats import reading, registry
 from streams.formats.options import Dialect, ReadOptions
 from streams.formats.registry import FORMATS
 from streams.infer.profile import Profile
@@ -88,7 +88,7 @@ def _columns(profiles: dict[str, Profile], dialect: Dialect, route: Route) -> tu
 
 
 def _names(fields: list[str], dialect: Dialect, route: Route) -> list[str]:
-    labels = [reading.label(dialect, field) for field in fields]
+    labels = [registry.label(dialect.format, field) for field in fields]
     names = [snake_case(label)[:100] if route.clean_names else label for label in labels]
     named = [name or by_position(index) for index, name in enumerate(names, len(route.columns))]
     return unique(named, [*AUDIT_COLUMNS, EXTRA_COLUMN, *(column.name for column in route.columns)])

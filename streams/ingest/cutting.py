@@ -11,7 +11,7 @@ from streams.formats import reading
 from streams.formats.contract import Content
 from streams.formats.options import Dialect
 from streams.formats.registry import FORMATS
-from streams.ingest.totals import is_totals_row
+from streams.ingest.totals import is_totals_row, may_end_in_totals
 from streams.model.chunk import Records
 
 _TAIL_RECORDS = 20
@@ -47,7 +47,7 @@ def _without_totals(content: Content, dialect: Dialect) -> Iterator[Records]:
             last = records
         tail = last.frame.tail(_TAIL_RECORDS)
         # Blank rows may follow it.
-        row = tail[reading.parse(tail, dialect).index.tail(1)]
+        row = tail[reading.parse(tail, dialect).index.tail(1)] if may_end_in_totals(tail, dialect) else tail.clear()
         if row.height and is_totals_row(row, dialect, _frames(content, dialect, sheet)):
             notice = (
                 f"Passed over line {row['_line'][0]:,}{f' of {sheet}' if sheet else ''}, a totals row that holds its "

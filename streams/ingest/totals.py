@@ -17,6 +17,15 @@ _LABEL = re.compile(rf"\W*(?:{_TOTAL})\b.{{0,20}}", re.IGNORECASE)
 _SPELLINGS = [ValueOptions(decimal_mark=".", thousands_mark=","), ValueOptions(decimal_mark=",", thousands_mark=".")]
 
 
+def may_end_in_totals(tail: pl.DataFrame, dialect: Dialect) -> bool:
+    """A look at the last records' text, which spares most files a closer one."""
+    if dialect.format != "delimited":
+        return True
+    marked = re.compile(rf"^[\s\"']*{re.escape(dialect.delimiter or '')}|\b(?:{_TOTAL})\b", re.IGNORECASE)
+    last = next((raw for raw in reversed(tail["raw"].to_list()) if re.search(rb"[0-9]", raw)), b"")
+    return bool(marked.search(last.decode(errors="replace")))
+
+
 def is_totals_row(last: pl.DataFrame, dialect: Dialect, all_records: Iterable[pl.DataFrame]) -> bool:
     """It must be marked, by a word such as Total or by having no text at all, and its numbers must add up.
 

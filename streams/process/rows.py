@@ -35,8 +35,11 @@ class Rows:
         self._chunk, self._route, self._fields, self._rejects = chunk, route, fields, rejects
         self._values: dict[str, pl.Series] = {}
         self.cells, self.proven_dates = cells, list[str]()
-        self.places = chunk.records.frame.select("_row", "_line")[index].with_columns(index=index)
-        if not (index.diff() > 0).all():
+        records, numbers = chunk.records.frame, index.to_numpy()
+        self.places = pl.DataFrame(
+            {"_row": records["_row"][numbers], "_line": records["_line"][numbers], "index": index}
+        )
+        if (numbers[1:] == numbers[:-1]).any():
             # The rows of one record are told apart by their position in it.
             position = pl.int_range(pl.len(), dtype=pl.UInt64).over("index")
             self.places = self.places.with_columns(pl.col("_row") + position)

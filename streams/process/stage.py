@@ -7,7 +7,7 @@ from base64 import b64decode
 
 import polars as pl
 
-from streams.formats import reading
+from streams.formats import reading, registry
 from streams.formats.contract import positions
 from streams.formats.options import Dialect
 from streams.model.causes import Cause
@@ -101,7 +101,11 @@ def _unknown(rows: Rows, route: Route, dialect: Dialect, rejects: Rejects) -> di
         return {}
     members = [
         pl.when(text.is_not_null()).then(
-            text.to_frame(reading.label(dialect, text.name)).to_struct().struct.json_encode().str.slice(1).str.head(-1)
+            text.to_frame(registry.label(dialect.format, text.name))
+            .to_struct()
+            .struct.json_encode()
+            .str.slice(1)
+            .str.head(-1)
         )
         for text in texts
     ]

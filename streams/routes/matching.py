@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from streams.formats import reading
+from streams.formats import registry
 from streams.formats.options import Dialect
 from streams.model.names import by_position, match_key
 from streams.routes.options import Route
@@ -29,9 +29,9 @@ def match(route: Route, dialect: Dialect, fields: Sequence[str]) -> dict[str, st
     others: dict[str, list[str]] = {}
     for field in fields:
         if field not in matched:
-            others.setdefault(match_key(reading.label(dialect, field)), []).append(field)
+            others.setdefault(match_key(registry.label(dialect.format, field)), []).append(field)
     for name in known if others else ():
-        if name not in matched and (alike := others.get(match_key(reading.label(dialect, name)))):
+        if name not in matched and (alike := others.get(match_key(registry.label(dialect.format, name)))):
             matched[name] = alike.pop(0)
     return matched
 

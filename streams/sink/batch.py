@@ -13,7 +13,7 @@ from streams.store.errors import QueryError
 from streams.store.store import Store
 
 log = logging.getLogger(__name__)
-_FULL_BYTES = 32 << 20
+_FULL_BYTES = 28 << 20
 
 
 class Batch:

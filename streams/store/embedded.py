@@ -6,6 +6,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -68,7 +69,7 @@ class Embedded:
             return client.raw_query(statement, settings=dict(settings or {}), fmt=default_format if wanted else None)
 
     def insert(self, statement: str, rows: pl.DataFrame, lock: str | None = None) -> None:
-        self.upload(statement, lambda file: rows.write_ipc_stream(file, compat_level=pl.CompatLevel.oldest()), lock)
+        self.upload(statement, partial(sql.write_arrow, rows), lock)
 
     def upload(
         self,

@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 
 import polars as pl
 from pydantic import Field
@@ -17,6 +18,7 @@ from streams.store.schema import AUDIT, LOADS, receipts
 # No row of such a load may be in its table.
 CLOSED = sql.values(status.value for status in (Status.FAILED, Status.REPLACED, Status.UNDONE))
 _LIVE = "status IN ('loading', 'done')"
+_parse_plan = lru_cache(maxsize=512)(Plan.model_validate_json)
 
 
 class Entry(Heading):
@@ -44,7 +46,7 @@ class Entry(Heading):
 
     @property
     def parsed_plan(self) -> Plan:
-        return Plan.model_validate_json(self.plan)
+        return _parse_plan(self.plan)
 
     @property
     def is_live(self) -> bool:

@@ -8,6 +8,7 @@ import clickhouse_connect
 import polars as pl
 
 from streams.model.errors import RouteError
+from streams.store import sql
 from streams.store.clients import Clients
 
 
@@ -51,7 +52,7 @@ class Server:
     def insert(self, statement: str, rows: pl.DataFrame, lock: str | None = None) -> None:
         body = io.BytesIO()
         body.write(f"{statement}\n".encode())
-        rows.write_ipc_stream(body, compression="lz4", compat_level=pl.CompatLevel.oldest())
+        sql.write_arrow(rows, body, compression="lz4")
         with self._clients.borrow() as client:
             client.raw_insert("", insert_block=body.getvalue(), settings=_locked(lock))
 

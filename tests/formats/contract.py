@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streams.formats import reading
+from streams.formats import reading, registry
 from streams.formats.contract import Content
 from streams.formats.options import ReadOptions
 from streams.model.errors import FileError
@@ -119,7 +119,7 @@ class TextContract(Contract):
         def check(rows, chunk_bytes):
             data = self.write(self.names, rows)
             dialect, found, rejects = read(data, self.file_name, chunk_bytes=chunk_bytes, **self.options)
-            named = [{reading.label(dialect, field): text for field, text in cells.items()} for _, _, cells in found]
+            named = [{registry.label(dialect.format, field): text for field, text in cells.items()} for _, _, cells in found]
             assert [[cells.get(name) for name in self.names] for cells in named] == rows
             assert not rejects
 

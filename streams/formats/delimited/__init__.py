@@ -32,7 +32,7 @@ def split(content: Content, dialect: Dialect) -> Iterator[Records]:
 def parse(records: pl.Series, dialect: Dialect, paths: Sequence[str]) -> Parsed:
     marks, width = _marks(dialect), len(dialect.fields)
     header = dialect.found["header"] if width > 1 else None
-    repeats_header = (records == header) | (records == f"\ufeff{header}") if header else None
+    repeats_header = records.is_in([header, f"\ufeff{header}"]) if header else None
     if trailing := dialect.found["trailing"]:
         records = records.str.replace(f'(?:{escape(marks.delimiter)} *(?:"")?){{{trailing}}} *$', "")
     cells = find_cells(records, marks)
@@ -49,16 +49,16 @@ def parse(records: pl.Series, dialect: Dialect, paths: Sequence[str]) -> Parsed:
     bad = np.flatnonzero((wrong | unclosed) & ~skipped)
     whole = ~(wrong | unclosed | skipped)
     good = np.flatnonzero(whole)
-    in_quotes = cells.in_quotes
-    null = cells.empty if dialect.found["allQuoted"] else cells.empty & ~in_quotes
-    texts = cells.texts(null)
-    if good.size < len(records):
-        kept = np.repeat(whole, cells.counts)
-        texts, in_quotes = texts.filter(pl.Series(kept)), in_quotes[kept]
-    columns = {
-        name: unescaped(texts.gather_every(width, offset), in_quotes[offset::width], marks)
-        for offset, name in enumerate(dialect.fields)
-    }
+    kept = np.repeat(whole, cells.counts) if good.size < len(records) else slice(None)
+    null = cells.empty if dialect.found["allQuoted"] else cells.empty & ~cells.in_quotes
+    columns = cells.slicer.columns(cells.starts[kept], cells.ends[kept], null[kept], width)
+    if cells.has_escapes:
+        in_quotes = cells.in_quotes[kept]
+        columns = [unescaped(column, in_quotes[offset::width], marks) for offset, column in enumerate(columns)]
+    frame = pl.DataFrame(dict(zip(dialect.fields, columns, strict=True)))
+    index = pl.Series("index", good.astype(np.uint32))
+    if not bad.size:
+        return Parsed(frame, index, skipped=int(skipped.sum()))
     rejects = pl.DataFrame({"index": bad.astype(np.uint32), "cells": cells.counts[bad], "unclosed": unclosed[bad]})
     miscounted = pl.format(f"has {{}} cells, not {width}. Look for a missing or unquoted delimiter", "cells")
     rejects = rejects.select(
@@ -66,4 +66,4 @@ def parse(records: pl.Series, dialect: Dialect, paths: Sequence[str]) -> Parsed:
         cause=pl.when("unclosed").then(pl.lit(Cause.MALFORMED.value)).otherwise(pl.lit(Cause.CELL_COUNT.value)),
         message=pl.when("unclosed").then(pl.lit(_UNCLOSED)).otherwise(miscounted),
     )
-    return Parsed(pl.DataFrame(columns), pl.Series("index", good.astype(np.uint32)), rejects, int(skipped.sum()))
+    return Parsed(frame, index, rejects, int(skipped.sum()))

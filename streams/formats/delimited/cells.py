@@ -24,15 +24,13 @@ class Cells:
     quoted: Offsets
     unclosed: Offsets
     empty: np.ndarray
+    has_escapes: bool
 
     @cached_property
     def in_quotes(self) -> np.ndarray:
         mask = np.zeros(self.empty.size, bool)
         mask[self.quoted] = True
         return mask
-
-    def texts(self, null: np.ndarray | None = None) -> pl.Series:
-        return self.slicer.column(self.starts, self.ends, null)
 
     @cached_property
     def blank(self) -> np.ndarray:
@@ -47,13 +45,12 @@ def find_cells(records: pl.Series, marks: Marks) -> Cells:
     data = records.str.join("\n").cast(pl.Binary).item()
     record_ends = np.cumsum(records.str.len_bytes().to_numpy() + 1, dtype=np.intp) - 1
     scan, slicer = Scan(data, marks, record_ends), Slicer(data)
-    delimiters = scan.delimiters()
-    before = np.searchsorted(delimiters, record_ends)
-    counts = np.diff(before, prepend=0) + 1
-    firsts = np.cumsum(counts) - counts
-    ends = np.insert(delimiters, before, record_ends)
+    ends = scan.cell_ends(record_ends)
+    lasts = np.searchsorted(ends, record_ends)
+    firsts = np.append(0, lasts[:-1] + 1)
+    counts = lasts + 1 - firsts
     starts = np.empty_like(ends)
-    starts[1:] = ends[:-1] + scan.width
+    np.add(ends[:-1], scan.width, out=starts[1:])
     starts[firsts] = np.append(0, record_ends[:-1] + 1)
     first, last = scan.data.take(starts), scan.data.take(ends - 1)
     padded = np.flatnonzero((first == 32) | (first == 9) | (last == 32) | (last == 9))
@@ -65,7 +62,7 @@ def find_cells(records: pl.Series, marks: Marks) -> Cells:
     quoted, unclosed = _sort_quoted(scan, slicer, starts[opened], ends[opened], marks)
     starts[opened[quoted]] += 1
     ends[opened[quoted]] -= 1
-    return Cells(slicer, starts, ends, firsts, counts, opened[quoted], opened[unclosed], starts == ends)
+    return Cells(slicer, starts, ends, firsts, counts, opened[quoted], opened[unclosed], starts == ends, scan.has_escapes)
 
 
 def _sort_quoted(

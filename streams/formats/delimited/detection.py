@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -33,10 +34,14 @@ class _Trial:
     width: int
     fit: float
 
-    def rows(self, count: int = SAMPLE_ROWS) -> list[Row]:
-        firsts, counts = self.cells.firsts[:count].tolist(), self.cells.counts[:count].tolist()
-        texts = unescaped(self.cells.texts().head(sum(counts)), self.cells.in_quotes[: sum(counts)], self.marks).to_list()
-        return [texts[first : first + count] for first, count in zip(firsts, counts, strict=True)]
+    @cached_property
+    def rows(self) -> list[Row]:
+        """The first records' cells."""
+        cells, counts = self.cells, self.cells.counts[:SAMPLE_ROWS].tolist()
+        first = slice(sum(counts))
+        column = cells.slicer.column(cells.starts[first], cells.ends[first])
+        texts = (unescaped(column, cells.in_quotes[first], self.marks) if cells.has_escapes else column).to_list()
+        return [texts[start : start + count] for start, count in zip(cells.firsts.tolist(), counts, strict=False)]
 
     def text(self, record: int) -> bytes:
         return self.block.data[self.spans.starts[record] : self.spans.ends[record]]
@@ -90,7 +95,7 @@ def _best_trial(block: Block, sample: Sample, declared: str | None) -> _Trial:
 
 
 def _starts_with_names(trial: _Trial) -> bool:
-    first = next((row for row in trial.rows(5) if any(row)), [])
+    first = next((row for row in trial.rows[:5] if any(row)), [])
     return len(first) > 1 and all(kind_of(cell) == "text" and len(cell or "") < 40 for cell in first)
 
 
@@ -98,7 +103,7 @@ def _is_grid(trial: _Trial) -> bool:
     """Whether the delimiter parts the records alike, and is not just inside the values under a one-word header."""
     if trial.width == 1 or trial.fit < 0.5:
         return False
-    rows = [row for row in trial.rows() if any(row)]
+    rows = [row for row in trial.rows if any(row)]
     if len(rows[0]) == 1 and all(len(row) > 1 for row in rows[1:]):
         below = [kind_of(cell) for row in rows[1:] for cell in row]
         return not (trial.marks.delimiter == "," and set(below) == {"number"}) and (
@@ -108,7 +113,7 @@ def _is_grid(trial: _Trial) -> bool:
 
 
 def _plausibility(trial: _Trial) -> tuple[int, int, int, bool]:
-    rows = trial.rows(20)
+    rows = trial.rows[:20]
     values = sum(kind_of(cell) not in ("text", None) for row in rows for cell in row)
     whole = sum(len(row) == trial.width for row in rows)
     return -trial.cells.unclosed.size, whole, values + trial.cells.quoted.size, not trial.marks.escape
@@ -133,7 +138,7 @@ def detect(sample: Sample) -> Dialect | None:
     skip = declared.end() if declared else 0
     block = Block(sample.head[skip:], sample.whole)
     trial = _best_trial(block, sample, declared[1].decode(errors="replace") if declared else None)
-    rows = trial.rows()
+    rows = trial.rows
     named = sample.forced or options.delimiter or sample.extension in _EXTENSIONS or sample.earlier.delimiter
     if not named and _is_prose_or_aligned(trial, rows):
         return None

@@ -30,6 +30,7 @@ class Scan:
     def __init__(self, data: bytes, marks: Marks, record_ends: Offsets | None = None) -> None:
         """No quoted cell reaches across one of `record_ends`."""
         delimiter = marks.delimiter.encode()
+        self.has_escapes = bool(marks.escape)
         if marks.escape and marks.escape != marks.quote:
             for text in marks.escapable:
                 escaped = (marks.escape + text).encode()
@@ -53,6 +54,7 @@ class Scan:
     def _pair(self, quotes: Offsets, record_ends: Offsets | None) -> None:
         # Within a run of quotes each pair is an escaped quote, so only a run of odd length opens or closes.
         apart = np.diff(quotes) > 1
+        self.has_escapes |= not apart.all()
         firsts, lasts = quotes[np.append(True, apart)], quotes[np.append(apart, True)]
         odd = (lasts - firsts) & 1 == 0
         firsts, lasts = firsts[odd], lasts[odd]
@@ -89,20 +91,18 @@ class Scan:
         changes = np.flatnonzero(np.diff(blank, prepend=False))
         return changes[0::2] - 1, changes[1::2]
 
-    def unquoted(self, positions: Offsets) -> NDArray[np.bool_]:
-        """Which of the rising positions lie outside quoted cells."""
-        if not self.opens.size:
-            return np.ones(positions.size, bool)
-        first, past = np.searchsorted(positions, self.opens), np.searchsorted(positions, self.closes)
-        depth = np.zeros(positions.size + 1, np.int8)
-        holds_any = first < past
-        depth[first[holds_any]] = 1
-        depth[past[holds_any]] -= 1
-        return np.cumsum(depth[:-1], dtype=np.int8) == 0
+    def quoted(self, positions: Offsets) -> Offsets:
+        """Which of the rising positions lie within quoted cells, by their index."""
+        first = np.searchsorted(positions, self.opens)
+        counts = np.searchsorted(positions, self.closes) - first
+        within: Offsets = np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        return within
 
-    def delimiters(self) -> Offsets:
-        found = np.flatnonzero(self.data == self._delimiter)
-        return found[self.unquoted(found)] if self.opens.size else found
+    def cell_ends(self, record_ends: Offsets) -> Offsets:
+        ending = self.data == self._delimiter
+        ending[record_ends] = True
+        found = np.flatnonzero(ending)
+        return np.delete(found, quoted) if (quoted := self.quoted(found)).size else found
 
 
 def find_records(block: Block, marks: Marks) -> Spans:
@@ -111,7 +111,8 @@ def find_records(block: Block, marks: Marks) -> Spans:
     if not any(mark and mark.encode() in block.data for mark in (marks.quote, marks.escape)):
         return lines
     scan = Scan(block.data[: lines.consumed], marks)
-    closing = scan.unquoted(lines.ends) & (scan.data[lines.ends] != _PLAIN)
+    closing = scan.data[lines.ends] != _PLAIN
+    closing[scan.quoted(lines.ends)] = False
     if block.final:
         closing[-1:] = True
     elif scan.pending is not None:

@@ -7,7 +7,7 @@ from typing import IO
 
 import polars as pl
 
-from streams.formats import reading
+from streams.formats import reading, registry
 from streams.formats.options import ReadOptions
 from streams.ingest.sources import open_sources
 from streams.model.errors import FileError
@@ -62,7 +62,7 @@ def read_corrections(path: Path) -> pl.DataFrame:
             if parsed.rejects.height:
                 line, message = records.frame["_line"][parsed.rejects["index"][0]], parsed.rejects["message"][0]
                 raise FileError(f"line {line:,}: the record {message}")
-            cells = parsed.cells.rename(lambda field: reading.label(dialect, field).lower())
+            cells = parsed.cells.rename(lambda field: registry.label(dialect.format, field).lower())
             pages.append(cells.with_columns(_line=records.frame["_line"].gather(parsed.index)))
     table = pl.concat(pages, how="diagonal") if pages else pl.DataFrame(schema=dict.fromkeys(COLUMNS, pl.String))
     if "id" not in table.columns or "record" not in table.columns:
