@@ -1,12 +1,15 @@
 """Columns for the fields that a route does not know yet."""
 
+import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import polars as pl
 
 from streams.formats import reading, registry
+from streams.formats.contract import Parsed
 from streams.formats.options import Dialect, ReadOptions
 from streams.formats.registry import FORMATS
 from streams.infer.profile import Profile
@@ -35,11 +38,9 @@ def infer(chunks: Iterable[pl.DataFrame], dialect: Dialect, route: Route) -> Inf
     causes: Counter[str] = Counter()
     # A format may give a field's type in one chunk, and its values in another.
     declared: set[tuple[str, str]] = set()
-    read, most = 0, route.lines_to_analyze
+    read = 0
     unseen = dict.fromkeys(path for path in dialect.xpaths if path in profiles)
-    for records in chunks:
-        records = records.head(most - read) if most > 0 else records
-        parsed = reading.parse(records, dialect, paths_of(route))
+    for count, parsed in _parsed(chunks, dialect, route):
         for field in new_fields(route, dialect, parsed.cells.columns):
             profile = profiles.get(field) or profiles.setdefault(field, _profile(field, dialect, route))
             cells = parsed.cells.get_column(field)
@@ -51,9 +52,7 @@ def infer(chunks: Iterable[pl.DataFrame], dialect: Dialect, route: Route) -> Inf
         if len(profiles) + len(route.columns) > limits.COLUMNS:
             raise FileError(f"it has more fields than the limit of {limits.COLUMNS:,} columns")
         causes.update(dict(parsed.rejects["cause"].value_counts().iter_rows()))
-        read += records.height
-        if 0 < most <= read:
-            break
+        read += count
     for field, type_ in declared:
         if field in profiles:
             profiles[field].declared.add(type_)
@@ -66,9 +65,26 @@ def _profile(field: str, dialect: Dialect, route: Route) -> Profile:
     options = route.value_options()
     if field == "timestamp" and dialect.timestamp_format and compile_pattern(dialect.timestamp_format).has_date:
         options = options.model_copy(update={"date_formats": (dialect.timestamp_format,)})
+    mark_set = "decimal_mark" in route.model_fields_set
     if FORMATS[dialect.format or ""].own_numbers:
-        return Profile(options.model_copy(update={"decimal_mark": ".", "thousands_mark": None}), decimal_mark_set=False)
-    return Profile(options, "decimal_mark" in route.model_fields_set)
+        options, mark_set = options.model_copy(update={"decimal_mark": ".", "thousands_mark": None}), False
+    return Profile(options, mark_set, measures_length=route.string_min_size is not None)
+
+
+def _parsed(chunks: Iterable[pl.DataFrame], dialect: Dialect, route: Route) -> Iterator[tuple[int, Parsed]]:
+    """Each chunk's count of records and its cells. The next is parsed while the caller looks at this one."""
+    left = route.lines_to_analyze if route.lines_to_analyze > 0 else sys.maxsize
+    with ThreadPoolExecutor(1, "infer") as pool:
+        ahead = None
+        for records in chunks:
+            records = records.head(min(left, records.height))
+            last, ahead = ahead, (records.height, pool.submit(reading.parse, records, dialect, paths_of(route)))
+            if last:
+                yield last[0], last[1].result()
+            if not (left := left - records.height):
+                break
+        if ahead:
+            yield ahead[0], ahead[1].result()
 
 
 def _columns(profiles: dict[str, Profile], dialect: Dialect, route: Route) -> tuple[list[Column], list[str]]:

@@ -63,7 +63,7 @@ class DateProfile:
         return bool(self._spellings)
 
     def _fits(self, spelling: _Spelling, values: pl.Series) -> bool:
-        width = max(self._width, int(values.str.contains(":", literal=True).any()))
+        width = self._width or int(values.str.contains(":", literal=True).any())
         if not spelling.used and not spelling.learn(values[0].strip()):
             return False
         while width < len(_TYPES):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from streams.values import numbers
+from streams.values.convert import is_null_word
 from streams.values.options import ValueOptions
 from streams.values.types import parse_type
 
@@ -54,13 +55,20 @@ class NumberProfile:
 
     def add(self, values: pl.DataFrame) -> bool:
         """Whether every value so far is a number."""
+        shapes = list(self._shapes.items())
+        if (known := shapes[0][1]).scale and all(options.decimal_mark == "." for options, _ in shapes):
+            # Decimals that are no longer than those before them tell nothing new.
+            usual = (
+                rf"^-?(?:0|[1-9][0-9]{{0,{max(min(known.digits, 6) - 1, 0)}}})(?:\.[0-9]{{1,{min(known.scale, 11)}}})?$"
+            )
+            values = values.filter(~_TEXT.str.contains(usual)) if known.digits else values
         integers = values.select(numbers.read_common(_TEXT, parse_type("Int64"))).to_series()
-        rest, ungrouped = values.filter(integers.is_null()), dict[str, Shape]()
+        rest, ungrouped = values.filter(integers.is_null()).filter(~is_null_word(_TEXT)), dict[str, Shape]()
         common = Shape()
-        if rest.height < values.height:
+        if integers.null_count() < values.height:
             low, high = str(integers.min()), str(integers.max())
             common = Shape(digits=max(len(low.lstrip("-")), len(high)), surely_numeric=low[0] == "-")
-        for options, shape in list(self._shapes.items()):
+        for options, shape in shapes:
             measured = ungrouped.get(options.decimal_mark) or _measure(rest, options)
             if measured is None:
                 del self._shapes[options]

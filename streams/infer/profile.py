@@ -27,8 +27,8 @@ class Verdict:
 
 
 class Profile:
-    def __init__(self, options: ValueOptions, decimal_mark_set: bool) -> None:
-        self._options, self._decimal_mark_set = options, decimal_mark_set
+    def __init__(self, options: ValueOptions, decimal_mark_set: bool, measures_length: bool = False) -> None:
+        self._options, self._measures_length = options, measures_length
         self._numbers: NumberProfile | None = NumberProfile(options, decimal_mark_set)
         self._dates: DateProfile | None = None
         self._is_bool = True
@@ -46,16 +46,19 @@ class Profile:
             return
         if cells.is_empty():
             return
-        self.longest = max(self.longest, cells.str.len_bytes().top_k(1).item())
+        if self._measures_length:
+            self.longest = max(self.longest, cells.str.len_bytes().top_k(1).item())
         if strings:
             self._numbers, self._is_bool = None, False
         self._add_arrays(cells, arrays)
-        # Most text shows itself in its first values, and then the rest needs no look.
-        for part in (cells.head(_FIRST_LOOK), cells.slice(_FIRST_LOOK)):
-            if len(part) and (self._example is None or self._numbers or self._dates or self._is_bool):
-                self._add_texts(
-                    part.to_frame("text").filter(~is_null_word(_TEXT), ~_TEXT.is_in(self._options.null_value))
-                )
+        if self._options.null_value:
+            cells = cells.filter(~cells.is_in(self._options.null_value))
+        if self._example is None:
+            cells = _without_null_words(cells)
+            # Most text shows itself in its first values, and then the rest needs no look.
+            self._add_texts(cells.head(_FIRST_LOOK))
+            cells = cells.slice(_FIRST_LOOK)
+        self._add_texts(cells)
 
     def _add_arrays(self, cells: pl.Series, arrays: bool) -> None:
         lists = texts.json_elements(cells) if arrays and self._is_array else None
@@ -65,16 +68,18 @@ class Profile:
             self._elements = self._elements or Profile(self._options, decimal_mark_set=True)
             self._elements.add(texts.json_scalars(written), strings=written.str.starts_with('"').any())
 
-    def _add_texts(self, values: pl.DataFrame) -> None:
+    def _add_texts(self, values: pl.Series) -> None:
         if values.is_empty():
             return
         if self._example is None:
-            self._example = values["text"][0].strip()
+            self._example = values[0].strip()
             self._dates = DateProfile(self._options, self._example)
-        self._is_bool = self._is_bool and values["text"].str.to_lowercase().is_in(["true", "false"]).all()
-        if self._numbers and not self._numbers.add(values):
+        if self._is_bool:
+            others = _without_null_words(values.filter(~values.is_in(["true", "false"])))
+            self._is_bool = others.str.to_lowercase().is_in(["true", "false"]).all()
+        if self._numbers and not self._numbers.add(values.to_frame("text")):
             self._numbers = None
-        if self._dates and not self._dates.add(values["text"]):
+        if self._dates and not self._dates.add(values):
             self._dates = None
 
     @property
@@ -112,6 +117,10 @@ class Profile:
         if re.fullmatch(_DATE_LIKE, (self._example or "")[:64]):
             return "not all its values are dates of one spelling between 1900 and 2299. Set dateFormats"
         return None
+
+
+def _without_null_words(values: pl.Series) -> pl.Series:
+    return values.to_frame("text").filter(~is_null_word(_TEXT)).to_series()
 
 
 def _native_type(cells: pl.Series, options: ValueOptions) -> str:
