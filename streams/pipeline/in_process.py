@@ -26,7 +26,7 @@ class InProcess:
         self._batch = Batch(store)
         self._processors = ThreadPoolExecutor(_PROCESSORS, "process")
         # Outcomes in the order of their chunks. An event asks for a flush, and None for the end.
-        self._queue: queue.Queue[Future[Outcome] | threading.Event | None] = queue.Queue(_PROCESSORS + 5)
+        self._queue: queue.Queue[Future[Outcome] | threading.Event | None] = queue.Queue(_PROCESSORS + 3)
         self._failure: Exception | None = None
         self._sink = threading.Thread(target=self._run_sink, name="sink", daemon=True)
         self._sink.start()
