@@ -184,6 +184,15 @@ def test_a_bad_file_fails_alone_and_leaves_nothing(streams, content, said):
     assert streams.query("SELECT name FROM system.tables WHERE name IN ('bad', 'good')") == [["good"]]
 
 
+def test_a_fault_of_ours_in_reading_fails_only_that_file(streams, monkeypatch):
+    from streams.formats import reading
+
+    real = reading.detect
+    monkeypatch.setattr(reading, "detect", lambda file, *rest: 1 / 0 if file.name == "a.csv" else real(file, *rest))
+    first, second = streams.load_all(*(streams.file(name, "id\n1\n") for name in ("a.csv", "b.csv")), status=1)
+    assert ("a fault in streams" in first["reason"], second["loaded"]) == (True, 1)
+
+
 def test_a_file_that_fails_late_leaves_no_rows(both_ways):
     both_ways.load("names_1.csv", "id,name\n0,Al\n")
     late = (numbered(200) + "".join(f"{n},Zoë\n" for n in range(9))).encode("cp1252")

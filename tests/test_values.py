@@ -28,6 +28,7 @@ def preview(streams, values, *flags, name="a.csv", delimiter=","):
         (["007", "12"], "String", None),
         (["+4930123456"], "String", None),
         (["+5", "-5"], "Int64", ["5", "-5"]),
+        (["−5", "5"], "Int64", ["-5", "5"]),
         (["0E0", "1E5"], "String", None),
         (["1.5e-7", "2"], "Float64", ["1.5e-7", "2.0"]),
         (["1.5", "2", "-.25"], "Decimal(18, 4)", ["1.5", "2", "-0.25"]),
@@ -72,6 +73,12 @@ def test_what_a_column_does_not_prove_stays_text_until_an_option_settles_it(stre
     assert "Column v stays text" in said
     assert option in said
     assert preview(streams, values, f"-{option}", given_)[1] == [typed]
+
+
+@pytest.mark.parametrize("value", ["(52.40)", "52.40-", "$5", "5 %", "#DIV/0!"])
+def test_decorated_numbers_stay_text_with_a_notice(streams, value):
+    type_, shown, _, said = preview(streams, ["1.5", value])
+    assert (type_, shown, "Column v stays text" in said) == ("String", ["1.5", value], True)
 
 
 def test_a_point_is_doubtful_in_a_file_of_semicolons(streams):

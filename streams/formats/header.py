@@ -134,6 +134,8 @@ def _past_notes(rows: Sequence[Row], candidates: list[int], usual: int, kinds: d
         gap = next((after for after in later if not any(rows[after - 1])), None) if count <= 2 else None
         is_note = gap is not None and _filled(rows[gap]) >= count and _contrasts(rows[gap], kinds)
         is_note |= (row[0] or "").startswith("# ")
+        # Captions over groups of columns.
+        is_note |= names and any(_filled(rows[i]) > count + 1 and _contrasts(rows[i], kinds) for i in later[:1])
         spans = count > usual / 2 if count > 2 else count >= min(usual, 2) and len(row) >= usual
         if spans and not is_note:
             return index if names and (count > widest or set_apart) else candidates[0]

@@ -92,7 +92,7 @@ class NumberProfile:
 def _measure(values: pl.DataFrame, options: ValueOptions) -> Shape | None:
     if values.is_empty():
         return Shape()
-    text = values.select(text=numbers.plain(_TEXT.str.strip_chars(), options))
+    text = values.select(text=numbers.tidied(_TEXT, options))
     point, length = _TEXT.str.find(".", literal=True), _TEXT.str.len_bytes()
     sizes = {
         "digits": (point.fill_null(length) - _TEXT.str.starts_with("-")).max(),

@@ -14,6 +14,7 @@ from streams.values.types import parse_type
 
 _TEXT = pl.col("text")
 _FIRST_LOOK = 64
+_DECORATED = r"^(?:\(\d+[.,][\d.,]+\)|\d[\d.,]*(?:-| ?[%€$£])|-?[$€£] ?-?\d[\d.,]*|#(?:DIV/0|VALUE|REF|NUM)!)$"
 _SHORT_YEAR = r"\d{1,2}([-/. ])(?:\d{1,2}|[A-Za-z]{3})\1\d\d(?: .*)?"
 _DATE_LIKE = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})(?:[ T].*)?"
 
@@ -31,7 +32,7 @@ class Profile:
         self._options, self._measures_length = options, measures_length
         self._numbers: NumberProfile | None = NumberProfile(options, decimal_mark_set)
         self._dates: DateProfile | None = None
-        self._is_bool = True
+        self._is_bool, self._is_decorated = True, False
         self._elements: Profile | None = None
         self._is_array = True
         # The types that the format gave the field, chunk by chunk.
@@ -79,6 +80,7 @@ class Profile:
             self._is_bool = others.str.to_lowercase().is_in(["true", "false"]).all()
         if self._numbers and not self._numbers.add(values.to_frame("text")):
             self._numbers = None
+            self._is_decorated = values.str.contains(_DECORATED).any()
         if self._dates and not self._dates.add(values):
             self._dates = None
 
@@ -112,6 +114,8 @@ class Profile:
         if dates:
             either = " or ".join(options.date_formats[0] for _, options in dates)
             return f"its dates could have the day or the month first. Set dateFormats to {either}"
+        if self._is_decorated:
+            return "its numbers have brackets, signs, units or spreadsheet errors. Clean it with an expression"
         if re.fullmatch(_SHORT_YEAR, (self._example or "")[:64]):
             return "its dates have two-digit years, so no century. Set dateFormats, such as dd.MM.yy"
         if re.fullmatch(_DATE_LIKE, (self._example or "")[:64]):

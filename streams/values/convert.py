@@ -57,12 +57,11 @@ def _evaluate(expression: pl.Expr, cells: pl.Series) -> pl.Series:
 
 @lru_cache(maxsize=1024)
 def _expressions(type_: ColumnType, options: ValueOptions) -> list[pl.Expr]:
-    trimmed = _TEXT.str.strip_chars()
     if type_.kind in _NUMERIC:
         common = numbers.read_common(numbers.plain(_TEXT, options), type_)
-        return [common, numbers.read_any(numbers.plain(trimmed, options), type_, options)]
+        return [common, numbers.read_any(numbers.tidied(_TEXT, options), type_, options)]
     if type_.kind == "bool":
-        word = trimmed.str.to_lowercase()
+        word = _TEXT.str.strip_chars().str.to_lowercase()
         return [
             pl.when(_TEXT == "true").then(True).when(_TEXT == "false").then(False),
             pl.when(word.is_in(_TRUE)).then(True).when(word.is_in(_FALSE)).then(False),

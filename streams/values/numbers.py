@@ -37,6 +37,11 @@ def plain(text: pl.Expr, options: ValueOptions) -> pl.Expr:
     return text
 
 
+def tidied(text: pl.Expr, options: ValueOptions) -> pl.Expr:
+    """As `plain`, also for a number with spaces around it or a typographer's minus."""
+    return plain(text.str.strip_chars().str.replace("−", "-", literal=True), options)
+
+
 def significant_digits(text: pl.Expr) -> pl.Expr:
     return text.str.replace_all(r"[eE].*|[^0-9]", "").str.strip_chars("0").str.len_bytes()
 

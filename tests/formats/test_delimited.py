@@ -86,6 +86,7 @@ def test_options_settle_what_detection_cannot(text, options):
         ("country,2019,2020\nChad,5,6\nPeru,7,8\n", ["country", "2019", "2020"], 2),
         (",a,a\n0,1,2\n", ["column_1", "a", "a_2"], 1),
         ('"3"" pipe",b\n1,2\n', ['3" pipe', "b"], 1),
+        ("Who,,Amounts,\nname,city,net,gross\nAda,Leeds,1,2\nBo,York,3,4\n", ["name", "city", "net", "gross"], 2),
         ("A\n1\n2\n3\n", ["A"], 3),
         ("amount\n1,5\n2,25\n", ["amount"], 2),
         ("name\nAda\nSmith, Bo\nCy\n", ["name"], 3),

@@ -1,11 +1,21 @@
+"""A load as its owner holds it, and what comes of it."""
+
+import logging
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from polars.exceptions import PanicException
+
 from streams.ingest.sources import Source
-from streams.model.errors import RouteError, StreamsError
+from streams.model.errors import FileError, RouteError, StreamsError
 from streams.model.receipt import Receipt, Status
 from streams.routes.options import Route
 from streams.store.dead_letters import Count
 from streams.store.ledger import Entry
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -47,3 +57,16 @@ class Result:
     route: Route
     rejects: list[Count]
     wrong_route: bool
+
+
+@contextmanager
+def failing_only_its_file(name: str) -> Iterator[None]:
+    """A fault of ours in reading one file must not stop the others, nor a service each time it starts."""
+    try:
+        yield
+    except (StreamsError, OSError):
+        raise
+    except (Exception, PanicException) as error:
+        # An error's own words may quote a cell, which may be secret.
+        log.error("A fault in streams, while reading %s:\n%s", name, "".join(traceback.format_tb(error.__traceback__)))
+        raise FileError(f"reading it met a fault in streams ({type(error).__name__}). The log has more") from None

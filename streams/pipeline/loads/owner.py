@@ -17,7 +17,7 @@ from streams.pipeline.delivery import Shipment
 from streams.pipeline.keys import key_for
 from streams.pipeline.letters import replaying
 from streams.pipeline.loads import finishing, traces
-from streams.pipeline.loads.job import Job
+from streams.pipeline.loads.job import Job, failing_only_its_file
 from streams.pipeline.loads.planning import Planner
 from streams.pipeline.loads.verdicts import check_rejects
 from streams.pipeline.session import Session
@@ -115,13 +115,14 @@ class Owner:
         if after:
             entry.last_row, entry.last_length = after.row, after.length
         dialect = dialect_of(plan, key_for(self._session.catalog, plan))
-        for number, records in enumerate(cut(job.source.content, dialect, after)):
-            entry.notices += [notice for notice in records.notices if notice not in entry.notices]
-            if records.frame.height:
-                last = LastRecord.of(records.frame)
-                entry.last_row, entry.last_length = last.row, last.length
-                self._watcher(entry.file, last.row, entry.size)
-            yield Chunk(entry.load, number, plan, records)
+        with failing_only_its_file(entry.file):
+            for number, records in enumerate(cut(job.source.content, dialect, after)):
+                entry.notices += [notice for notice in records.notices if notice not in entry.notices]
+                if records.frame.height:
+                    last = LastRecord.of(records.frame)
+                    entry.last_row, entry.last_length = last.row, last.length
+                    self._watcher(entry.file, last.row, entry.size)
+                yield Chunk(entry.load, number, plan, records)
         _check_unchanged(job.source, entry)
 
     def _judge(self, job: Job, shipment: Shipment) -> None:

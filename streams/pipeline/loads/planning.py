@@ -10,7 +10,7 @@ from streams.model.errors import FileError, RouteError
 from streams.model.plan import LANES
 from streams.pipeline.loads import plans, routing, targets
 from streams.pipeline.loads.history import History, identity
-from streams.pipeline.loads.job import Job
+from streams.pipeline.loads.job import Job, failing_only_its_file
 from streams.pipeline.loads.routing import Routed
 from streams.pipeline.session import Session
 from streams.routes import documents
@@ -42,7 +42,8 @@ class Planner:
         for job in jobs:
             try:
                 if job.source and job.is_open:
-                    self._plan(job, job.source, history)
+                    with failing_only_its_file(job.entry.file):
+                        self._plan(job, job.source, history)
             except (FileError, RouteError, QueryError) as error:
                 job.fail(error)
 
