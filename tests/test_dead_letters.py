@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.harness import counts
+from tests.harness import KEY, counts
 
 ROUTE = """\
     # Ours.
@@ -202,3 +202,35 @@ def test_a_fault_of_ours_keeps_the_records_for_a_replay(streams, monkeypatch):
     monkeypatch.undo()
     streams.run("dlq", "replay")
     assert streams.rows("a") == [[0], [1], [2]]
+
+
+def test_a_replay_keeps_the_flags_of_its_load(both_ways):
+    both_ways.route("a", "columns: [{name: id, type: Int8}, {name: email}, {name: card}, {name: at, type: Timestamp}]")
+    both_ways.flags += ["--obfuscation-key", KEY]
+    text = "id,email,card,at\n1,a@example.com,1,2027-01-02 09:00\n300,a@example.com,1,2027-01-02 09:00\n"
+    both_ways.load(
+        "a.csv", text, "-obfuscateColumns", "email", "-skipColumns", "card", "-timezone", "Asia/Tokyo", status=3
+    )
+    both_ways.edit("a", "Int8", "Long")
+    assert both_ways.run("dlq", "replay").status == 0
+    first, replayed = both_ways.rows("a")
+    assert (replayed, first[2:]) == ([300, *first[1:]], ["2027-01-02 00:00:00.000"])
+
+
+def test_a_replay_into_a_table_that_was_dropped_is_refused(loaded):
+    loaded.sql("DROP TABLE a")
+    assert "Load a.csv again" in loaded.run("dlq", "replay").err
+
+
+def test_an_edited_value_that_cannot_be_placed_is_not_ignored(streams):
+    streams.route("a", "columns: [{name: id}, {name: n, required: true}]")
+    streams.load("a.csv", "id,n\nx,1\ny,\n", status=3)
+    path = streams.file("fix.jsonl", json.dumps(streams.letters()[0] | {"value": "5"}))
+    assert "Edit the record itself" in streams.run("dlq", "replay", "--from", path).err
+
+
+def test_someone_else_s_table_is_not_widened_by_a_fix(streams):
+    streams.sql("CREATE TABLE a (n Int8) ENGINE = MergeTree ORDER BY n")
+    streams.load("a.csv", "n\n1\n300\n", "--add-audit-columns", status=3)
+    (group,) = streams.run("dlq", "list", "--json").objects
+    assert (group["changes"], "alter the column there" in group["fix"]) == ({}, True)

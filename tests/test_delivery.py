@@ -43,12 +43,15 @@ def test_a_killed_load_is_resumed_by_the_same_command(both_ways, big):
     assert both_ways.query(EXACT) == [[ROWS, ROWS]]
 
 
-def test_two_commands_with_one_file_make_one_load(both_ways, big):
+@pytest.mark.parametrize("staged", ["", "maxRejects: 5"])
+def test_two_commands_with_one_file_make_one_load(both_ways, big, staged):
+    both_ways.route("a", ROUTE + staged)
     with both_ways.serving("--processors", "0"):
         with both_ways.start("load", big) as one, both_ways.start("load", big) as other:
             assert sorted([one.wait(), other.wait()]) in ([3, 3], [0, 3])
         assert [counts(receipt) for receipt in both_ways.receipts() if receipt["status"] == "done"] == [(ROWS, 1, 0)]
         assert both_ways.query(EXACT) == [[ROWS, ROWS]]
+        assert both_ways.query("SHOW TABLES LIKE '%staging%'") == []
 
 
 def test_a_load_in_flight_can_be_undone(both_ways, big):

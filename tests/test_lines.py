@@ -161,3 +161,16 @@ def test_a_cut_that_was_committed_but_not_finished_is_repeated_exactly(tmp_path,
         assert streams.query("SELECT number FROM _streams_tallies FINAL ORDER BY number") == [[0], [3]]
         assert [counts(receipt) for receipt in streams.receipts()] == [(3, 1, 0)]
         assert streams.rows(name) == [[1, "a"], [2, "b"], [3, "c"]]
+
+
+@pytest.mark.kafka
+@pytest.mark.parametrize("odd", [b"<html><body>502 Bad Gateway</body></html>", b"level=info msg=started"])
+def test_an_odd_first_message_or_a_stray_quote_costs_only_itself(tmp_path, kafka, name, odd):
+    streams = Streams(tmp_path, "--kafka", kafka)
+    streams.route(name, ROUTE)
+    produce(kafka, f"streams.lines.{name}", odd)
+    with service(streams):
+        produce(kafka, f"streams.lines.{name}", b'1,"5 disk', b"2,b", b'3,7"')
+        wait_until_read(streams, 4)
+        assert streams.rows(name) == [[2, "b"], [3, '7"']]
+        assert [counts(receipt) for receipt in streams.receipts()] == [(2, 2, 0)]

@@ -7,16 +7,16 @@ import io
 import lzma
 import os
 import pty
-import subprocess
 import tarfile
 import zipfile
+from contextlib import suppress
 from decimal import Decimal
 
 import pytest
 
 from streams.ingest.sources import zstd
 from streams.model import limits
-from tests.harness import COMMAND, Streams, counts, numbered
+from tests.harness import COMMAND, Streams, counts, numbered, running
 
 ORDERS = """\
 Order ID,Zip,Total,Paid,Day,Seen At,Note
@@ -272,12 +272,30 @@ def test_a_bomb_is_refused(streams, monkeypatch):
 
 @pytest.mark.parametrize(
     ("last", "skipped"),
-    [("Total,10,5.5", 1), (",10,5.5", 1), ("Summe:,10,\n,,", 2), ("Total,11,6", 0), ("e,10,5.5", 0)],
+    [
+        ("Total,10,5.5", 1),
+        (",10,5.5", 1),
+        ("Summe:,10,\n,,", 2),
+        ("Total,11,6", 0),
+        ("e,10,5.5", 0),
+        ("Total sales,10,5.5", 1),
+        ("Total Energies,10,99", 0),
+        ("Som Tam,10,5.5", 0),
+    ],
 )
 def test_a_totals_row_is_passed_over_only_if_it_adds_up(streams, last, skipped):
     receipt = streams.load("a.csv", f"item,qty,kg\na,1,1\nb,2,1.5\nc,3,1\nd,4,2\n{last}\n")
     assert counts(receipt) == (4 if skipped else 5, 0, skipped)
     assert any("totals row" in notice for notice in receipt["notices"]) == bool(skipped)
+
+
+def test_a_footer_does_not_hide_a_totals_row(streams):
+    assert counts(streams.load("a.csv", "n,v\nA,10\nB,20\nTotal,30\nExported 2027-01-01\n", status=3)) == (2, 1, 1)
+
+
+def test_preview_reads_past_a_first_short_chunk(streams):
+    (shown,) = streams.run("preview", streams.file("a.json", '{"a":1}{"a":2}\n{"a":3} junk\n'), "--json").objects
+    assert len(shown["rejects"]) == 1
 
 
 def test_names_and_values_stay_text(streams):
@@ -314,8 +332,14 @@ def test_the_summary_says_what_to_do_next(streams):
 def test_a_terminal_shows_progress(streams):
     ours, theirs = pty.openpty()
     command = [*COMMAND, "load", streams.file("a.csv", numbered(9)), *streams.flags]
-    subprocess.run(command, stdout=theirs, stderr=theirs, check=True, env={**os.environ, "TERM": "xterm"})
-    shown = os.read(ours, 1 << 16).decode(errors="replace")
+    with running(command, stdout=theirs, stderr=theirs, env={**os.environ, "TERM": "xterm"}):
+        os.close(theirs)
+        written = b""
+        # Reading a terminal that no one holds any more is an error, not an end of file.
+        with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+            while piece := terminal.read(4096):
+                written += piece
+    shown = written.decode()
     assert "━" in shown
     assert "9 rows loaded into a" in shown
 

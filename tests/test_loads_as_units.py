@@ -1,13 +1,14 @@
 """maxRejects, undo, replace and windows."""
 
 import os
+import subprocess
 import threading
 from contextlib import closing, contextmanager
 
 import pytest
 
 from streams.store.server import Server
-from tests.harness import counts, numbered
+from tests.harness import counts, numbered, wait_for
 
 ROUTE = "columns: [{name: id, type: Long}, {name: name}]\n"
 
@@ -145,3 +146,53 @@ def test_a_resent_file_can_take_its_earlier_load_s_place(both_ways):
     for name, text in [("a.1.csv", numbered(2)), ("a.2.csv", numbered(1, 5)), ("a.1.csv", numbered(3))]:
         both_ways.load(name, text)
     assert ids(both_ways) == [5, 0, 1, 2]
+
+
+def test_a_replaced_file_loads_again_as_one_of_several(streams):
+    streams.route("a", ROUTE + "mode: replace")
+    one, two, three = (streams.file(f"a.{n}.csv", numbered(1, n)) for n in (1, 2, 3))
+    for files in ((one, two), (two, three), (one, two, three)):
+        streams.load_all(*files)
+    assert sorted(ids(streams)) == [1, 2, 3]
+
+
+def test_a_damaged_packed_file_of_the_series_replaces_nothing(streams):
+    streams.route("stock", ROUTE + "mode: replace")
+    streams.load("stock_0.csv", numbered(1))
+    streams.load_all(
+        streams.file("stock_1.csv", numbered(2)), streams.file("stock_2.csv.gz", b"\x1f\x8b\x08"), status=1
+    )
+    assert ids(streams, "stock") == [0]
+
+
+def test_a_table_that_takes_lines_is_not_replaced_until_they_are_undone(streams):
+    streams.route("a", ROUTE + "mode: replace")
+    with streams.serving(), streams.start("publish", "a", stdin=subprocess.PIPE, bufsize=0) as publisher:
+        publisher.stdin.write(numbered(2).encode())
+        wait_for(lambda: [receipt["loaded"] for receipt in streams.receipts()] == [2])
+        publisher.kill()
+    assert "also takes lines" in streams.load("a.csv", numbered(1, 5), status=1)["reason"]
+    streams.run("undo", streams.receipts()[0]["load"])
+    streams.load("a.csv", numbered(1, 5))
+    assert ids(streams) == [5]
+
+
+def test_undo_in_a_table_with_a_projection(streams):
+    streams.sql("CREATE TABLE a (id Int32, name String, PROJECTION p (SELECT name, count() GROUP BY name)) ORDER BY id")
+    assert streams.run("undo", streams.load("a.csv", numbered(2), "--add-audit-columns")["load"]).status == 0
+    assert streams.query("SELECT count() FROM a") == [[0]]
+
+
+def test_rows_that_cannot_be_removed_stop_no_other_table(streams):
+    streams.sql("CREATE TABLE a (id Int32, name String, _load UInt64, _row UInt64, _line UInt64) ENGINE = Log")
+    run = streams.run("undo", streams.load("a.csv", numbered(2))["load"])
+    assert (run.status, "still in a" in run.err) == (1, True)
+    assert streams.load("b.csv", numbered(2))["loaded"] == 2
+
+
+def test_files_of_one_name_in_two_subfolders_are_no_resend(streams):
+    streams.route("a", ROUTE + "onResend: replace")
+    for number, folder in enumerate(["de", "fr"]):
+        streams.drop(f"{folder}/a.csv", numbered(1, number))
+    assert [receipt["file"] for receipt in streams.load_all("--settle-seconds", 0)] == ["de/a.csv", "fr/a.csv"]
+    assert ids(streams) == [0, 1]

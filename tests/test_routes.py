@@ -1,7 +1,9 @@
 """Route files, routing, and the spellings of options."""
 
+import gzip
 import json
 import re
+import zipfile
 
 import pytest
 
@@ -246,3 +248,24 @@ def test_a_route_can_have_its_own_database(streams, db_url):
     assert streams.run("query", "SELECT b FROM far", "--db-url", db_url).out == "x\n"
     assert [receipt["file"] for receipt in streams.run("audit", "--route", "far", "--json").objects] == ["far.csv"]
     assert "://" not in streams.run("query", "SELECT plan FROM _streams_loads", "--route", "far").out
+
+
+def test_names_that_differ_in_a_symbol_are_told_apart(streams):
+    streams.load("a.csv", "id,Change $,Change %,Price ($)\n1,100,5,7\n")
+    streams.load("a.csv", "id,change %,change $,Price (€)\n2,6,200,8\n")
+    assert streams.rows("a") == [[1, 100, 5, 7, None], [2, 200, 6, None, 8]]
+
+
+def test_under_a_route_without_headers_a_bad_first_record_is_a_reject(streams):
+    streams.load("a_1.csv", "1,Ann,Paris\n2,Bob,Rome\n")
+    receipt = streams.load("a_2.csv", "X3,Cy,Oslo\n4,Di,Bern\n5,Ed,Rio\n", status=3)
+    assert (receipt["table"], *counts(receipt)) == ("a", 2, 1, 0)
+
+
+def test_packed_files_are_routed_by_their_own_names_too(streams):
+    streams.file("work/configs/routing.cfg", r".*\.csv\.gz=packed")
+    streams.route("bundle", "table: bundled")
+    with zipfile.ZipFile(streams.folder / "bundle.zip", "w") as archive:
+        archive.writestr("data.csv", PAIR)
+    receipts = streams.load_all(streams.file("a.csv.gz", gzip.compress(PAIR.encode())), streams.folder / "bundle.zip")
+    assert [receipt["route"] for receipt in receipts] == ["packed", "bundle"]

@@ -243,3 +243,16 @@ def test_a_route_that_obfuscates_refuses_new_columns_and_joins_on_its_hashes(str
     assert streams.query("SELECT id, length(who) FROM a JOIN b ON name = who") == [[1, 64]]
     assert "does not know: phone" in streams.load("a.csv", "id,name,phone\n2,y,555\n", status=1)["reason"]
     assert "no column is 'nmae'" in streams.load("c.csv", PAIR, "--obfuscate-columns", "nmae", status=2)["reason"]
+
+
+def test_a_file_of_an_obfuscating_route_s_series_never_gets_a_route_of_its_own(streams):
+    streams.load("users_1.csv", "id,name,email\n1,x,a@example.com\n", "--obfuscate-columns", "email")
+    streams.load("users_2.csv", "user_id,full_name,email\n2,y,b@example.com\n", status=1)
+    assert streams.names("configs") == ["users.yml"]
+
+
+def test_a_materialized_view_s_error_fails_the_load(streams):
+    streams.load("a.csv", "id,name\n0,00\n")
+    streams.sql("CREATE MATERIALIZED VIEW v ENGINE = Memory AS SELECT toInt32(assumeNotNull(name)) AS n FROM a")
+    assert "did not take its rows" in streams.load("a.csv", "id,name\n1,1\n2,b\n", status=1)["reason"]
+    assert streams.rows("a") == [[0, "00"]]

@@ -37,6 +37,9 @@ def preview(streams, values, *flags, name="a.csv", delimiter=","):
         (["1,234,567", "12"], "Int64", ["1234567", "12"]),
         (["1,234.5", "1,000"], "Decimal(18, 4)", ["1234.5", "1000"]),
         (["1 234,5"], "Decimal(18, 4)", ["1234.5"]),
+        (["192.168.100.200", "192.168.100.201"], "String", None),
+        (["555 123 456", "555 234 567"], "String", None),
+        (["1.234.567", "2.000"], "Int64", ["1234567", "2000"]),
         (["1.2.3", "1.2"], "String", None),
         (["TRUE", "false"], "Bool", ["true", "false"]),
         (["NA", "null"], "String", None),
@@ -188,6 +191,27 @@ def test_a_file_that_proves_the_other_order_of_day_and_month_fails_whole(both_wa
     # One slip among dates that prove the route right costs only itself.
     assert counts(both_ways.load("a_3.csv", "day,n\n20/01/2027,4\n01/14/2027,5\n", status=3)) == (1, 1, 0)
     assert both_ways.rows("a") == [["2027-01-13", 1], ["2027-01-20", 4]]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("id,p\n1,1.5\n", "id;p\n3;1.234\n4;2.000,5\n"), ("id;p\n1;1,5\n", "id;p\n3;1,234\n4;1,234.50\n")],
+)
+def test_a_file_that_proves_other_number_marks_fails_if_some_would_be_misread(both_ways, first, second):
+    both_ways.load("a_1.csv", first)
+    assert "would be misread" in both_ways.load("a_2.csv", second, status=1)["reason"]
+    assert both_ways.rows("a") == [[1, Decimal("1.5")]]
+
+
+def test_a_thousands_point_in_one_column_makes_the_point_doubtful_in_another(streams):
+    streams.load("a.tsv", "a\tb\n1.234\t1.234.567\n12.345\t2.000\n")
+    assert streams.rows("a") == [["1.234", 1234567], ["12.345", 2000]]
+
+
+def test_equal_marks_are_a_mistake(streams):
+    assert (
+        streams.run("preview", streams.file("a.csv", "a\n1\n"), "-decimalMark", ",", "-thousandsMark", ",").status == 2
+    )
 
 
 def test_a_format_s_own_numbers_are_not_misread_by_the_route_s_marks(streams):

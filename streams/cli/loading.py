@@ -49,7 +49,7 @@ def load(catalog: Catalog, files: tuple[Path, ...], route: str | None, force: bo
     with display.progress_bar() as watcher, Sessions(catalog) as sessions:
         new_run = partial(Run, sessions, route, force, watcher)
         if paths:
-            for _, results in new_run().load(paths):
+            for _, results in new_run().load(paths, len(paths) > 1):
                 for result in results:
                     report.add(result)
         else:

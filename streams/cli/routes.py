@@ -84,7 +84,7 @@ def _show(shown: "Preview", limit: int, as_json: bool) -> None:
         )
         return
     counts = display.counted(outcome.rows.height, "row"), display.counted(outcome.dead_letters.height, "reject")
-    display.say(f"{shown.file}, by route {name}: {' and '.join(counts)} in its first megabyte")
+    display.say(f"{shown.file}, by route {name}: {' and '.join(counts)} in the part that was looked at")
     headings = [f"{column}\n{type_}" for column, type_ in types.items()]
     display.table(headings, [["NULL" if cell is None else cell[:200] for cell in row] for row in rows])
     for reject in rejects.drop("cause").rows():

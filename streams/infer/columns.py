@@ -93,7 +93,7 @@ def _columns(profiles: dict[str, Profile], dialect: Dialect, route: Route) -> tu
     origin, inherited = "path" if FORMATS[dialect.format or ""].paths else "source", route.value_options()
     columns, notices = [], []
     for name, (field, profile) in zip(_names(list(profiles), dialect, route), profiles.items(), strict=True):
-        verdict = profile.verdict(doubtful)
+        verdict = profile.verdict(doubtful, FORMATS[dialect.format or ""].own_numbers)
         keys = {key: value for key, value in verdict.options if value != getattr(inherited, key)}
         if verdict.type == "String" and route.string_min_size is not None:
             keys["size"] = max(route.string_min_size, profile.longest)

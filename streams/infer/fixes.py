@@ -38,7 +38,11 @@ def suggest(column: Column, options: ValueOptions, cause: str, values: pl.DataFr
     """`values` has each rejected `value` and its `count`. The fix that rescues the most of them wins."""
     if cause == Cause.REQUIRED and column.required:
         return Fix(f"let `{column.name}` be empty", {"required": False})
-    if cause not in (Cause.BAD_VALUE, Cause.OUT_OF_RANGE, Cause.DATE_ORDER) or values.is_empty() or column.expression:
+    if (
+        cause not in (Cause.BAD_VALUE, Cause.OUT_OF_RANGE, Cause.DATE_ORDER, Cause.NUMBER_MARKS)
+        or values.is_empty()
+        or column.expression
+    ):
         return None
     type_, texts = parse_type(column.type), values["value"]
     if not convert(texts, type_, options).misfits.height:

@@ -51,7 +51,10 @@ class NumberProfile:
         if options.thousands_mark:
             marks = [pair for pair in marks if pair[1] == options.thousands_mark]
         self._shapes = {options.model_copy(update={"decimal_mark": d, "thousands_mark": t}): Shape() for d, t in marks}
-        self._wide_integers = False
+        self._wide_integers, self._marks_given = False, bool(options.thousands_mark)
+        # How many groups of digits the values have had, and whether one was like 1.234.
+        self._group_counts: set[int] = set()
+        self.has_twofold = False
 
     def add(self, values: pl.DataFrame) -> bool:
         """Whether every value so far is a number."""
@@ -65,8 +68,12 @@ class NumberProfile:
         integers = values.select(numbers.read_common(_TEXT, parse_type("Int64"))).to_series()
         rest, ungrouped = values.filter(integers.is_null()).filter(~is_null_word(_TEXT)), dict[str, Shape]()
         common = Shape()
+        if rest.height and any(options.thousands_mark in (".", " ") for options, _ in shapes):
+            self._group_counts.update(rest["text"].str.count_matches("[0-9]+").unique())
+            self.has_twofold |= rest["text"].str.contains(numbers.POINT_OR_THOUSANDS).any()
         if integers.null_count() < values.height:
             low, high = str(integers.min()), str(integers.max())
+            self._group_counts.add(1)
             common = Shape(digits=max(len(low.lstrip("-")), len(high)), surely_numeric=low[0] == "-")
         for options, shape in shapes:
             measured = ungrouped.get(options.decimal_mark) or _measure(rest, options)
@@ -78,6 +85,11 @@ class NumberProfile:
             if not options.thousands_mark:
                 ungrouped[options.decimal_mark] = measured
         return bool(self._shapes)
+
+    def may_be_a_code(self, type_name: str, options: ValueOptions) -> bool:
+        """Addresses, versions and phone numbers look like grouped integers, but all have the same number of groups."""
+        grouped = "Int" in type_name and options.thousands_mark in (".", " ") and not self._marks_given
+        return grouped and len(self._group_counts) == 1
 
     @property
     def readings(self) -> list[tuple[str, ValueOptions]]:

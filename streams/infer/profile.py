@@ -87,10 +87,16 @@ class Profile:
     @property
     def proven_decimal_mark(self) -> str | None:
         readings = self._numbers.readings if self._numbers and self._example else []
-        return readings[0][1].decimal_mark if len(readings) == 1 and "Int" not in readings[0][0] else None
+        if not self._numbers or len(readings) != 1 or self._numbers.may_be_a_code(*readings[0]):
+            return None
+        name, options = readings[0]
+        return {".": ",", ",": "."}.get(options.thousands_mark or "") if "Int" in name else options.decimal_mark
 
-    def verdict(self, point_is_doubtful: bool = False) -> Verdict:
-        """`point_is_doubtful` where the file gives reason to think that 1.234 may mean 1234."""
+    def verdict(self, point_is_doubtful: bool = False, own_numbers: bool = False) -> Verdict:
+        """`point_is_doubtful` where the file gives reason to think that 1.234 may mean 1234.
+
+        Among a format's `own_numbers`, 1.234 may be just that, whatever the texts beside it show.
+        """
         if self.declared:
             return Verdict(min(self.declared) if len(self.declared) == 1 else "String", self._options)
         if self._elements and self._is_array:
@@ -101,6 +107,11 @@ class Profile:
         if self._is_bool:
             return Verdict("Bool", self._options)
         numbers = self._numbers.readings if self._numbers and not (self._dates and self._dates.is_given) else []
+        if self._numbers and len(numbers) == 1:
+            twofold = own_numbers and numbers[0][1].thousands_mark == "." and self._numbers.has_twofold
+            if twofold or self._numbers.may_be_a_code(*numbers[0]):
+                is_address = re.fullmatch(r"\d+(?:\.\d+){3}", self._example)
+                return Verdict("String", self._options, None if is_address else self._doubt(True, []))
         if numbers and (len(numbers) == 1 or not (point_is_doubtful or numbers[0][1].decimal_mark == ",")):
             return Verdict(*numbers[0])
         dates = self._dates.readings if self._dates else []
@@ -110,7 +121,7 @@ class Profile:
 
     def _doubt(self, numbers: bool, dates: list[tuple[str, ValueOptions]]) -> str | None:
         if numbers:
-            return "its numbers could have a decimal mark or a thousands mark. Set decimalMark or thousandsMark"
+            return "nothing proves what the marks in its numbers mean. Set decimalMark or thousandsMark"
         if dates:
             either = " or ".join(options.date_formats[0] for _, options in dates)
             return f"its dates could have the day or the month first. Set dateFormats to {either}"

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,7 @@ _POSITION_BITS = limits.MESSAGE_BYTES.bit_length()
 
 
 def records_of(values: Sequence[bytes], offsets: Sequence[int], lines: Sequence[int], dialect: Dialect) -> Records:
-    """The messages are read as one text, so a stack trace that came a line a message stays whole.
+    """Only a log's records reach across messages, so that a stack trace that came a line a message stays whole.
 
     `lines` gives each message's first line, or 0 where there is none to give: a record's line is then its offset.
     """
@@ -29,6 +30,12 @@ def records_of(values: Sequence[bytes], offsets: Sequence[int], lines: Sequence[
     starts = np.cumsum([0, *map(len, ended)])[:-1]
     at = frame["_row"].to_numpy().astype(np.int64)
     message = np.searchsorted(starts, at, side="right") - 1
+    reach = np.searchsorted(starts, at + frame["raw"].bin.size().to_numpy(), side="right") - 1
+    if dialect.format != "log4j" and (reaching := message[reach > message]).size:
+        # A stray quote has found its match in a later message.
+        cuts = [0, *(np.unique(reaching) + 1).tolist(), len(values)]
+        parts = [records_of(values[a:b], offsets[a:b], lines[a:b], dialect) for a, b in pairwise(cuts)]
+        return Records(pl.concat([part.frame for part in parts]), sum(part.skipped for part in parts))
     offset, first_line = np.array(offsets)[message], np.array(lines)[message]
     within = frame["_line"].to_numpy().astype(np.int64) - 1 - np.searchsorted(Block(text).lines.starts, starts)[message]
     row, line = offset << _POSITION_BITS | at - starts[message], np.where(first_line, first_line + within, offset)

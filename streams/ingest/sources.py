@@ -46,6 +46,8 @@ class Source:
 
     # As receipts show it: orders.csv.gz, or may.zip/orders.csv.
     file: str
+    # Its own name, packing included: orders.csv.gz, or orders.csv.
+    name: str
     path: Path
     modified_ns: int
     content: Content
@@ -98,7 +100,12 @@ def _as_file_error() -> Iterator[None]:
         raise FileError(f"the archive is truncated or corrupt ({error}). Get a new copy of it") from None
 
 
-def open_sources(path: Path, stack: ExitStack) -> list[Source]:
+def shown_name(path: Path, folder: Path | None = None) -> str:
+    """With its subfolders, if it is within `folder`."""
+    return str(path.relative_to(folder) if folder else path.name).encode(errors="replace").decode()
+
+
+def open_sources(path: Path, stack: ExitStack, folder: Path | None = None) -> list[Source]:
     """The sources stay readable until `stack` closes. What is appended to the file from now on is not read."""
     with _as_file_error():
         readable = path
@@ -107,11 +114,11 @@ def open_sources(path: Path, stack: ExitStack) -> list[Source]:
             readable = _spooled(stack.enter_context(path.open("rb")), stack)
         stat = readable.stat()
         unpacker = _Unpacker(stack, max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * stat.st_size))
-        shown = path.name.encode(errors="replace").decode()
-        found = list(unpacker.contents(shown, shown, partial(_open_plain, readable, stat.st_size), depth=0))
+        opener = partial(_open_plain, readable, stat.st_size)
+        found = list(unpacker.contents(shown_name(path, folder), shown_name(path), opener, depth=0))
     if not found:
         raise FileError("the archive is empty")
-    return [Source(file, path, stat.st_mtime_ns, content) for file, content in found]
+    return [Source(file, file.rpartition("/")[2], path, stat.st_mtime_ns, content) for file, content in found]
 
 
 @contextmanager

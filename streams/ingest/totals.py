@@ -13,7 +13,9 @@ from streams.values.options import ValueOptions
 from streams.values.texts import as_text
 
 _TOTAL = "(?:grand )?tota(?:l|ls|le|al|les)|sum|summe|somme|suma|summa|som|gesamt\\w*|razem|итого|всего|合计|合計|합계"
-_LABEL = re.compile(rf"\W*(?:{_TOTAL})\b.{{0,20}}", re.IGNORECASE)
+_LABEL = re.compile(rf"\W*(?:{_TOTAL})\W*", re.IGNORECASE)
+# "Total sales" is a label too, but so starts the name of a firm.
+_LONGER_LABEL = re.compile(r"\W*(?:(?:grand )?totals?|summe|gesamt)\b.{1,20}", re.IGNORECASE)
 _SPELLINGS = [ValueOptions(decimal_mark=".", thousands_mark=","), ValueOptions(decimal_mark=",", thousands_mark=".")]
 
 
@@ -22,8 +24,7 @@ def may_end_in_totals(tail: pl.DataFrame, dialect: Dialect) -> bool:
     if dialect.format != "delimited":
         return True
     marked = re.compile(rf"^[\s\"']*{re.escape(dialect.delimiter or '')}|\b(?:{_TOTAL})\b", re.IGNORECASE)
-    last = next((raw for raw in reversed(tail["raw"].to_list()) if re.search(rb"[0-9]", raw)), b"")
-    return bool(marked.search(last.decode(errors="replace")))
+    return any(marked.search(raw[:4096].decode(errors="replace")) for raw in tail["raw"].to_list())
 
 
 def is_totals_row(last: pl.DataFrame, dialect: Dialect, all_records: Iterable[pl.DataFrame]) -> bool:
@@ -38,7 +39,8 @@ def is_totals_row(last: pl.DataFrame, dialect: Dialect, all_records: Iterable[pl
     words = list({text for name, text in row.items() if text and name not in figures})
     blanks = [name for name, text in row.items() if not text]
     labelled = len(words) == 1 and bool(_LABEL.fullmatch(words[0]))
-    if not figures or not (labelled or (not words and blanks[:1] == cells.columns[:1])):
+    longer = len(words) == 1 and bool(_LONGER_LABEL.fullmatch(words[0]))
+    if not figures or not (labelled or longer or (not words and blanks[:1] == cells.columns[:1])):
         return False
     sums, rows, others_blank = dict.fromkeys(_read(cells, figures), Decimal(0)), 0, -1
     for records in all_records:
@@ -51,7 +53,7 @@ def is_totals_row(last: pl.DataFrame, dialect: Dialect, all_records: Iterable[pl
         any(own[name, n] and abs(sums[name, n] - 2 * own[name, n]) < Decimal("0.0051") for n in range(len(_SPELLINGS)))
         for name in figures
     ]
-    return any(adds_up) if labelled else all(adds_up) and rows > 3 and not others_blank
+    return any(adds_up) if labelled else all(adds_up) and rows > 3 and (longer or not others_blank)
 
 
 def _read(cells: pl.DataFrame, names: list[str]) -> dict[tuple[str, int], Decimal]:

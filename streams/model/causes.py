@@ -10,6 +10,7 @@ class Cause(StrEnum):
     BAD_VALUE = "bad_value"
     OUT_OF_RANGE = "out_of_range"
     DATE_ORDER = "date_order"
+    NUMBER_MARKS = "number_marks"
     REQUIRED = "required"
     NEW_COLUMN = "new_column"
     EXPRESSION = "expression"

@@ -57,8 +57,10 @@ class Tally:
     loaded: int = 0
     rejected: int = 0
     skipped: int = 0
-    # Date columns with a value that can only be read in the route's order of day and month.
-    proven_dates: list[str] = field(default_factory=list)
+    # Columns with a value that can only be read in the route's order of day and month, or with its number marks.
+    proven: list[str] = field(default_factory=list)
+    # Columns with a number such as 1.234, which other marks would read otherwise.
+    doubtful: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

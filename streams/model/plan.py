@@ -17,6 +17,8 @@ class Plan(BaseModel, frozen=True):
     route: str
     route_version: str
     options: dict[str, Any]
+    # Those of the options that were flags or variables, and so are in no route file.
+    given: dict[str, Any]
     dialect: dict[str, Any]
     file: str
     path: str

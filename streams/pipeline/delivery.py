@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from streams.model.chunk import Chunk, Tally
 from streams.model.errors import FileError, OutageError
 from streams.pipeline.transport import Transport
+from streams.store.errors import UNKNOWN_TABLE, QueryError
 from streams.store.store import Store
 from streams.store.tallies import Progress
 
@@ -62,7 +63,7 @@ class Delivery:
                 shipment.total = progress.get(shipment.load, Progress()).total
             tallied = [s for s in waiting if progress.get(s.load, Progress()).chunks >= (s.sent or 0)]
             verified = self._verified(tallied, attempt)
-            self._note_closed(waiting)
+            self._note_closed(waiting, attempt)
             waiting[:] = [s for s in waiting if not (s.load in verified or s.closed or s.failure)]
             return not waiting, sum(known.chunks for known in progress.values())
 
@@ -77,7 +78,7 @@ class Delivery:
 
         def has_room() -> tuple[bool, int]:
             nonlocal arrived, looked
-            self._note_closed([shipment])
+            self._note_closed([shipment], attempt)
             progress = self._store.tallies.progress([shipment.load], attempt)
             arrived, looked = progress.get(shipment.load, Progress()).chunks, time.monotonic()
             return shipment.closed or sent - arrived < self._transport.window, arrived
@@ -100,7 +101,12 @@ class Delivery:
             own = [shipment for shipment in shipments if shipment.table == name]
             table = self._store.tables.describe(name)
             countable = table and table.is_countable
-            counts = self._store.rows.counts(name, [shipment.load for shipment in own]) if countable else {}
+            try:
+                counts = self._store.rows.counts(name, [shipment.load for shipment in own]) if countable else {}
+            except QueryError as error:
+                if error.code != UNKNOWN_TABLE:
+                    raise
+                continue
             for shipment in own:
                 total, found = shipment.total, counts.get(shipment.load, 0)
                 # Replays add rows to those of the tallies.
@@ -111,8 +117,8 @@ class Delivery:
                     verified.add(shipment.load)
         return verified
 
-    def _note_closed(self, shipments: list[Shipment]) -> None:
-        closed = self._store.ledger.closed(shipment.load for shipment in shipments)
+    def _note_closed(self, shipments: list[Shipment], attempt: int) -> None:
+        closed = self._store.ledger.closed((shipment.load for shipment in shipments), or_complete=not attempt)
         for shipment in shipments:
             shipment.closed = shipment.load in closed
 

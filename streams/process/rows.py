@@ -34,7 +34,7 @@ class Rows:
         """`fields` gives the file's spelling of each of the route's fields, and `index` each row's record."""
         self._chunk, self._route, self._fields, self._rejects = chunk, route, fields, rejects
         self._values: dict[str, pl.Series] = {}
-        self.cells, self.proven_dates = cells, list[str]()
+        self.cells, self.proven, self.doubtful = cells, list[str](), list[str]()
         records, numbers = chunk.records.frame, index.to_numpy()
         self.places = pl.DataFrame(
             {"_row": records["_row"][numbers], "_line": records["_line"][numbers], "index": index}
@@ -80,10 +80,23 @@ class Rows:
         if values.dtype.is_temporal() and opposite_formats(options):
             local = values if values.dtype == pl.Date else values.dt.convert_time_zone(options.timezone)
             if (local.dt.day() > 12).any():
-                self.proven_dates.append(column.name)
+                self.proven.append(column.name)
+        has_marks = type_.kind in ("decimal", "float") or (type_.kind == "integer" and options.thousands_mark)
+        if has_marks and cells.dtype == pl.String and not (own_numbers or column.expression):
+            self._weigh_marks(cells.filter(values.is_not_null()) if misfits.height else cells, column.name)
         if column.default is not None and values.has_nulls():
             return values.fill_null(constant(column.default, type_, options))
         return values
+
+    def _weigh_marks(self, numbers: pl.Series, name: str) -> None:
+        """Most columns prove their marks in their first values, and then the rest needs no look."""
+        for part in (numbers.head(32), numbers):
+            twofold = part.str.contains(r"^\s*-?[1-9][0-9]{0,2}[.,][0-9]{3}\s*$")
+            if (part.str.contains("[0-9][.,][0-9]") & ~twofold).any():
+                self.proven.append(name)
+                return
+        if twofold.any():
+            self.doubtful.append(name)
 
     def _filled(self, values: pl.Series, column: Column, stored: ColumnType) -> pl.Series:
         if column.required:

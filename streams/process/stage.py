@@ -81,7 +81,7 @@ def _process(chunk: Chunk, key: Key | None) -> Outcome:
     if pl.concat([loaded["index"], filtered["index"]]).n_unique() + letters.height + parsed.skipped != records.height:
         raise AssertionError("the outcome does not add up to the chunk")
     skipped = chunk.records.skipped + parsed.skipped + filtered.height
-    tally = Tally(loaded.height, letters.height, skipped, rows.proven_dates)
+    tally = Tally(loaded.height, letters.height, skipped, rows.proven, rows.doubtful)
     resolved = _resolved(records, loaded, filtered, letters) if chunk.attempt else RESOLVED.to_frame()
     typed = rejects.spared(pl.DataFrame(columns), index)
     return Outcome(chunk.load, chunk.number, chunk.attempt, plan, typed, letters, tally, resolved)

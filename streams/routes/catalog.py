@@ -5,10 +5,12 @@ import hashlib
 import re
 import secrets
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
 
 from streams.model.errors import RouteError
 from streams.routes import checking, documents, layers
@@ -31,6 +33,8 @@ class RouteFile:
     text: str
     route: Route
     settings: layers.Layer
+    # What flags and variables set otherwise than the files do. A replay needs it, and has neither.
+    given: dict[str, Any]
 
     @property
     def version(self) -> str:
@@ -108,13 +112,15 @@ class Catalog:
         if built and (built_from, built.text) == (default_text, text):
             return built
         path = self.path_of(name)
-        settings = {
-            **layers.from_environment(),
-            **layers.from_text(default_text, str(self.default_file)),
-            **layers.from_text(text, str(path)),
-            **layers.from_flags(self.flags),
-        }
-        built = RouteFile(name, path, text, layers.validate(settings, checking.mistakes), settings)
+        saved = layers.from_text(default_text, str(self.default_file)) | layers.from_text(text, str(path))
+        settings = layers.from_environment() | saved | layers.from_flags(self.flags)
+        route = layers.validate(settings, checking.mistakes)
+        unsaved = {key for key, setting in settings.items() if setting.line is None} - _FOR_ONE_RUN
+        with suppress(ValidationError):
+            overruled = Route.model_validate({key: saved[key].value for key in unsaved & saved.keys()})
+            unsaved -= {key for key in saved if key in unsaved and getattr(overruled, key) == getattr(route, key)}
+        given = route.model_dump(mode="json", by_alias=False, include=unsaved, exclude_unset=True)
+        built = RouteFile(name, path, text, route, settings, given)
         self._built[name] = default_text, built
         return built
 

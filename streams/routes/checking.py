@@ -19,6 +19,8 @@ from streams.values.types import parse_type
 def mistakes(route: Route) -> Iterator[Mistake]:
     if route.mode == "window" and not route.is_window:
         yield "mode", (), "a window needs keepLoads, keepFor or both"
+    if (marks := route.value_options()).decimal_mark == marks.thousands_mark:
+        yield "thousands_mark", (), "it is the same as decimalMark"
     counts = Counter(column.name for column in route.columns)
     for name in route.obfuscate_columns if route.file_columns else ():
         if not any(is_named(column, [name]) for column in route.columns):

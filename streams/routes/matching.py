@@ -1,5 +1,8 @@
 """Which of a file's fields fills which column."""
 
+import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 
 from streams.formats import registry
@@ -26,14 +29,28 @@ def match(route: Route, dialect: Dialect, fields: Sequence[str]) -> dict[str, st
         return dict(zip(known, fields, strict=True)) if len(known) == len(fields) else {}
     present = set(fields)
     matched = {name: name for name in known if name in present}
-    others: dict[str, list[str]] = {}
-    for field in fields:
-        if field not in matched:
-            others.setdefault(match_key(registry.label(dialect.format, field)), []).append(field)
-    for name in known if others else ():
-        if name not in matched and (alike := others.get(match_key(registry.label(dialect.format, name)))):
-            matched[name] = alike.pop(0)
+    for key in (_spelling, match_key) if len(matched) < min(len(known), len(fields)) else ():
+        wanted, offered = (defaultdict[str, list[str]](list) for _ in range(2))
+        for groups, names, taken in ((wanted, known, set(matched)), (offered, fields, set(matched.values()))):
+            for name in names:
+                if name not in taken:
+                    groups[key(registry.label(dialect.format, name))].append(name)
+        for (name, *others), (field, *rivals) in ((wanted[alike], offered[alike]) for alike in wanted.keys() & offered):
+            if not (others or rivals or _symbols_clash(name, field)):
+                matched[name] = field
     return matched
+
+
+def _spelling(label: str) -> str:
+    return re.sub(r"[\s_-]", "", label).casefold()
+
+
+def _symbols_clash(name: str, field: str) -> bool:
+    """`Price (€)` is not `Price ($)`, although both are `price`."""
+    ours, theirs = (
+        {c for c in text.lstrip("$") if c in "%#" or unicodedata.category(c) == "Sc"} for text in (name, field)
+    )
+    return bool(ours and theirs) and ours != theirs
 
 
 def new_fields(route: Route, dialect: Dialect, fields: Sequence[str]) -> list[str]:

@@ -26,5 +26,5 @@ def stems(file_name: str) -> list[str]:
 
 def series_name(file_name: str) -> str:
     """`orders` for `Orders_2027-03-02 (1).csv`."""
-    stem = _EXTENSION.sub("", re.sub(r"(?:\.[\d-]+)+$", "", file_name))
+    stem = _EXTENSION.sub("", re.sub(r"(?i)(?:\.(?:[\d-]+|gz|gzip|xz|zstd?|bz2|zip|jzip))+$", "", file_name))
     return snake_case(_VARYING.sub(" ", stem))[:50].strip("_") or "data"

@@ -249,6 +249,8 @@ class Route(
         """The route's, overruled by what the column sets."""
         own = column.model_fields_set if column else set()
         values = {name: getattr(column if name in own else self, name) for name in ValueOptions.model_fields}
+        if values["thousands_mark"] == "." and "decimal_mark" not in own | self.model_fields_set:
+            values["decimal_mark"] = ","
         return ValueOptions.model_construct(**values)
 
 

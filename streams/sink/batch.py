@@ -55,6 +55,8 @@ class Batch:
         try:
             self._store.rows.insert(plan, rows)
         except QueryError as error:
+            if error.is_of_a_view:
+                return [stored for outcome in outcomes for stored in self._after_refusal(outcome, error)]
             if len(outcomes) > 1:
                 return [stored for outcome in outcomes for stored in self._insert([outcome])]
             return self._after_refusal(outcomes[0], error)

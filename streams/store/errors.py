@@ -22,7 +22,12 @@ class QueryError(StreamsError):
 
     @property
     def blames_data(self) -> bool:
-        return self.code in _BAD_DATA
+        return self.code in _BAD_DATA and not self.is_of_a_view
+
+    @property
+    def is_of_a_view(self) -> bool:
+        """The rows may be in the table all the same, so that a second insert would succeed and hide the error."""
+        return "while pushing to view" in str(self)
 
 
 class BusyError(OutageError):

@@ -95,8 +95,9 @@ class Ledger:
         related = f"(head IN {sql.values(heads)} OR file IN {sql.values(files)})"
         return self._entries(f"{related} AND status IN ('loading', 'done', 'replaced') AND NOT endless")
 
-    def closed(self, loads: Iterable[int]) -> set[int]:
-        query = f"SELECT load FROM {LOADS} WHERE load IN {sql.values(loads)} AND status IN {CLOSED}"
+    def closed(self, loads: Iterable[int], or_complete: bool = False) -> set[int]:
+        ended = "status != 'loading' OR publishing" if or_complete else f"status IN {CLOSED}"
+        query = f"SELECT load FROM {LOADS} WHERE load IN {sql.values(loads)} AND ({ended})"
         return {row["load"] for row in self._database.rows(query)}
 
     def live(self, table: str) -> list[Entry]:

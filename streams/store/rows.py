@@ -9,6 +9,7 @@ from streams.model.names import AUDIT_COLUMNS, EXTRA_COLUMN
 from streams.model.plan import Plan
 from streams.store import sql
 from streams.store.database import Database, insert_settings
+from streams.store.errors import QueryError
 from streams.store.ledger import CLOSED
 from streams.store.schema import LOADS
 from streams.store.tables import Table
@@ -71,4 +72,9 @@ class Rows:
         for lane in lanes:
             self._database.run("SELECT 1", _lock(table.name, lane))
         if table.is_audited and self.counts(table.name, loads):
-            self._database.run(f"DELETE FROM {sql.name(table.name)} WHERE _load IN {sql.values(loads)}")
+            name, chosen = sql.name(table.name), f"WHERE _load IN {sql.values(loads)}"
+            try:
+                self._database.run(f"DELETE FROM {name} {chosen}")
+            except QueryError:
+                # A table with a projection refuses the light form.
+                self._database.run(f"ALTER TABLE {name} DELETE {chosen} SETTINGS mutations_sync = 2")

@@ -24,7 +24,7 @@ _TABLES = {
     ) ENGINE = ReplacingMergeTree(revision) ORDER BY load""",
     TALLIES: """(
         load UInt64, attempt UInt64, number UInt64,
-        loaded UInt64, rejected UInt64, skipped UInt64, proven_dates Array(String)
+        loaded UInt64, rejected UInt64, skipped UInt64, proven Array(String), doubtful Array(String)
     ) ENGINE = ReplacingMergeTree ORDER BY (load, attempt, number)""",
     # A record that fails again stays one dead letter, with its latest cause.
     DEAD_LETTERS: """(

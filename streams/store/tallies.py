@@ -26,12 +26,15 @@ class Tallies:
             {"load": o.load, "attempt": o.attempt, "number": o.number, **asdict(o.tally)} for o in outcomes if o.tally
         ]
         if rows:
-            self._database.insert(TALLIES, pl.DataFrame(rows, schema_overrides={"proven_dates": pl.List(pl.String)}))
+            self._database.insert(
+                TALLIES, pl.DataFrame(rows, schema_overrides=dict.fromkeys(["proven", "doubtful"], pl.List(pl.String)))
+            )
 
     def progress(self, loads: Iterable[int], attempt: int = 0) -> dict[int, Progress]:
         rows = self._database.rows(
             "SELECT load, count() AS chunks, sum(loaded) AS loaded, sum(rejected) AS rejected, "
-            f"sum(skipped) AS skipped, groupUniqArrayArray(proven_dates) AS proven_dates FROM {TALLIES} FINAL "
+            f"sum(skipped) AS skipped, groupUniqArrayArray(proven) AS proven, "
+            f"groupUniqArrayArray(doubtful) AS doubtful FROM {TALLIES} FINAL "
             f"WHERE load IN {sql.values(loads)} AND attempt = {attempt} GROUP BY load"
         )
         return {row.pop("load"): Progress(row.pop("chunks"), Tally(**row)) for row in rows}

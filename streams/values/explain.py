@@ -44,7 +44,7 @@ def _number_cases(type_: ColumnType, options: ValueOptions) -> list[Case]:
             twofold,
         ),
         (number, Cause.OUT_OF_RANGE, f"does not fit {type_.name} exactly. Widen the column's type"),
-        (pl.col("text").str.contains(r"^[+-]?[0-9]+(?:[.,'\s][0-9]+)+$"), Cause.BAD_VALUE, marks),
+        (pl.col("text").str.contains(r"^[+-]?[0-9]+(?:[.,'\s][0-9]+)+$"), Cause.NUMBER_MARKS, marks),
     ]
 
 

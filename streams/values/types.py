@@ -55,12 +55,6 @@ class ColumnType:
         return self if self.kind in ("array", "other") else replace(self, nullable=True)
 
     @property
-    def integer_range(self) -> tuple[int, int]:
-        if self.name.startswith("U"):
-            return 0, 2**self.size - 1
-        return -(2 ** (self.size - 1)), 2 ** (self.size - 1) - 1
-
-    @property
     def members(self) -> list[str]:
         """An enum's names."""
         return [re.sub(r"\\(.)", r"\1", text[1:-1]) for text in re.findall(_QUOTED, self.name)]

@@ -119,7 +119,9 @@ class TextContract(Contract):
         def check(rows, chunk_bytes):
             data = self.write(self.names, rows)
             dialect, found, rejects = read(data, self.file_name, chunk_bytes=chunk_bytes, **self.options)
-            named = [{registry.label(dialect.format, field): text for field, text in cells.items()} for _, _, cells in found]
+            named = [
+                {registry.label(dialect.format, field): text for field, text in cells.items()} for _, _, cells in found
+            ]
             assert [[cells.get(name) for name in self.names] for cells in named] == rows
             assert not rejects
 

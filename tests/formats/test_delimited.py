@@ -87,6 +87,14 @@ def test_options_settle_what_detection_cannot(text, options):
         (",a,a\n0,1,2\n", ["column_1", "a", "a_2"], 1),
         ('"3"" pipe",b\n1,2\n', ['3" pipe', "b"], 1),
         ("Who,,Amounts,\nname,city,net,gross\nAda,Leeds,1,2\nBo,York,3,4\n", ["name", "city", "net", "gross"], 2),
+        ("SKU-001,Widget\nSKU-002,Gadget\nSKU-003,Gizmo\n", ["column_1", "column_2"], 3),
+        ("A1001\nA1002\nA1003\n", ["column_1"], 3),
+        ("Ann,Paris,\nBob,Rome,5\nCy,Oslo,6\n", ["column_1", "column_2", "column_3"], 3),
+        ("name\nSmith, John\nDoe, Jane\nRoe, Al\n", ["name"], 3),
+        ("tags\na|b\nc|d\ne|f\n", ["tags"], 3),
+        ("url\nhttp://a/~b\nhttp://c/~d\n", ["url"], 2),
+        ("# id,name,city\nA,Ann,Paris\nB,Bob,Rome\n", ["# id", "name", "city"], 2),
+        ("Staff\nname,city\nAda,Leeds\nBo,York\n", ["name", "city"], 2),
         ("A\n1\n2\n3\n", ["A"], 3),
         ("amount\n1,5\n2,25\n", ["amount"], 2),
         ("name\nAda\nSmith, Bo\nCy\n", ["name"], 3),
@@ -97,6 +105,11 @@ def test_options_settle_what_detection_cannot(text, options):
 def test_header_detection(text, fields, count):
     found, rows, rejects = table(text)
     assert (found, len(rows), rejects) == (fields, count, [])
+
+
+def test_a_header_that_may_be_a_record_gets_a_notice():
+    assert "set header: 0" in read(b"Ann,Paris\nBob,Rome\nCy,Oslo\n", "a.csv")[0].notices[0]
+    assert read(b"name,city\nBob,Rome\nCy,Oslo\n", "a.csv")[0].notices == ()
 
 
 def test_a_header_of_several_lines_is_joined():

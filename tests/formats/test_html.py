@@ -153,3 +153,8 @@ def test_text_that_does_not_decode_costs_its_row():
 def test_refusals(text, options, says):
     with pytest.raises(FileError, match=says):
         table(text, **options)
+
+
+def test_a_superscript_does_not_join_its_number(streams):
+    streams.load("a.html", "<table><tr><th>n<th>v<tr><td>1<td>10<sup>3</sup><tr><td>2<td>1<sup>st</sup></table>")
+    assert streams.rows("a") == [[1, "10^3"], [2, "1st"]]

@@ -104,12 +104,11 @@ def _is_grid(trial: _Trial) -> bool:
     if trial.width == 1 or trial.fit < 0.5:
         return False
     rows = [row for row in trial.rows if any(row)]
-    if len(rows[0]) == 1 and all(len(row) > 1 for row in rows[1:]):
-        below = [kind_of(cell) for row in rows[1:] for cell in row]
-        return not (trial.marks.delimiter == "," and set(below) == {"number"}) and (
-            trial.fit > 0.9 or len(rows[1]) == trial.width
-        )
-    return True
+    if len(rows[0]) > 1 or trial.marks.delimiter in "\t;":
+        return True
+    header = find_header(trial.rows, -1, ())
+    numbers = {kind_of(cell) for row in rows[1:] for cell in row} == {"number"}
+    return any(map(any, trial.rows[: header.above])) or not (header.rows or numbers)
 
 
 def _plausibility(trial: _Trial) -> tuple[int, int, int, bool]:

@@ -46,7 +46,9 @@ def _written(root: Element) -> str:
         elif _is_hidden(element) or (tag in _CELLS and next(element.iterancestors("table"), root) is own_table):
             walk.skip_subtree()
         else:
-            pieces += (gap, element.text or "")
+            # Without a mark, 10<sup>3</sup> would read as 103.
+            raised = tag == "sup" and (element.text or "")[:1].isdigit()
+            pieces += (gap, "^" * raised, element.text or "")
     return "".join(pieces)
 
 

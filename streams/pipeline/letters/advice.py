@@ -44,6 +44,14 @@ def groups(session: Session, selection: Selection) -> list[Group]:
         values, file = store.dead_letters.values(own, _VALUES_TRIED), _route(session, group["route"])
         column = next((c for c in file.route.columns if c.name == group["column"]), None) if file else None
         fix = suggest(column, file.route.value_options(column), group["cause"], values) if file and column else None
+        if (
+            fix
+            and file
+            and "type" in fix.changes
+            and (table := store.tables.describe(file.table))
+            and not table.is_ours
+        ):
+            fix = Fix(f"{fix.advice}. Table {table.name} is not streams' own, so alter the column there yourself", {})
         general = Fix(_BY_CAUSE.get(group["cause"], "correct the records (`streams dlq export`)"), {})
         found.append(Group(**group, samples=values["value"].head(3).to_list(), fix=fix or general))
     return found

@@ -82,12 +82,14 @@ def corrected(letters: pl.DataFrame, corrections: pl.DataFrame) -> pl.DataFrame:
     """The letters that have a correction, with its record. Where only the value was edited, it goes into the record."""
     both = letters.with_columns(old_record=text_of(letters["raw"])).join(corrections, on="row", maintain_order="left")
     old, new = pl.col("old_record"), pl.col("new_record").fill_null("")
-    value, new_value = pl.col("value"), pl.col("new_value").fill_null("")
+    value, new_value = pl.col("value"), pl.col("new_value").fill_null(pl.col("value"))
     same_record = (new == "") | (new.str.strip_chars() == old.str.strip_chars())
-    edited_value = same_record & (value != "") & (new_value.str.strip_chars() != value.str.strip_chars())
-    if (unclear := both.filter(edited_value & (old.str.count_matches(value, literal=True) != 1))).height:
+    edited_value = same_record & (new_value.str.strip_chars() != value.str.strip_chars())
+    if (
+        unclear := both.filter(edited_value & ((value == "") | (old.str.count_matches(value, literal=True) != 1)))
+    ).height:
         raise FileError(
-            f"the value for line {unclear['line'][0]:,} cannot be found again in its record. Edit the record"
+            f"the value for line {unclear['line'][0]:,} has no one place in its record. Edit the record itself"
         )
     raw = pl.when(edited_value).then(old.str.split(value).list.join(new_value)).when(~same_record).then(new)
     return both.with_columns(raw=raw.cast(pl.Binary).fill_null(pl.col("raw"))).select(letters.columns)

@@ -23,7 +23,7 @@ from streams.pipeline.letters import exports
 from streams.pipeline.loads import plans, routing, targets, traces
 from streams.pipeline.session import Session
 from streams.process.stage import dialect_of, process
-from streams.routes.catalog import RouteFile
+from streams.routes.catalog import Catalog, RouteFile
 from streams.routes.effective import effective
 from streams.routes.options import Route, parse_age
 from streams.store.dead_letters import Selection
@@ -76,8 +76,17 @@ def _dialect(session: Session, entry: Entry, route: Route) -> Dialect:
     return dialect_of(plan, key_for(session.catalog, plan)).model_copy(update=amended)
 
 
+def _catalog(session: Session, entry: Entry) -> Catalog:
+    """With the flags that the load was given."""
+    return Catalog(session.catalog.root, {**session.catalog.flags, **entry.parsed_plan.given})
+
+
 def _file(session: Session, entry: Entry) -> RouteFile:
-    file = routing.current(session.catalog, entry.route, session.store.tables.describe)
+    if session.store.tables.describe(entry.table) is None:
+        raise FileError(
+            f"Table {entry.table} is gone, and the rows of load {entry.load} with it. Load {entry.file} again"
+        )
+    file = routing.current(_catalog(session, entry), entry.route, session.store.tables.describe)
     if not file.route.file_columns:
         raise RouteError(
             f"{file.path} is gone or has no columns, so load {entry.load} has no route to be replayed under"
@@ -139,7 +148,7 @@ def dry_run(
 
 def absorb_new_columns(session: Session, entry: Entry) -> Entry:
     """Extends route and table by the fields that a load's records were rejected for, and replays those records."""
-    catalog, selection = session.catalog, Selection(cause=Cause.NEW_COLUMN.value)
+    catalog, selection = _catalog(session, entry), Selection(cause=Cause.NEW_COLUMN.value)
     with catalog.locked(f"route {entry.route}"):
         file = _file(session, entry)
         records = _records(session, entry, selection, None)

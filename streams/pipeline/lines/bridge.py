@@ -168,12 +168,12 @@ class _Bridge:
         key = sent.decode(errors="replace") if sent else session.catalog.get(name).version
         if key not in partition.loads:
             describe = session.store.tables.describe
-            legible = (value for value in self._values(partition, partition.waiting[:5000]) if b"\0" not in value)
+            legible = [value for value in self._values(partition, partition.waiting[:5000]) if b"\0" not in value]
             source = dialects.source_of(f"{partition.topic}[{partition.number}]", b"\n".join(legible))
             if not session.catalog.get(name).route.file_columns:
                 dialects.route_lines(session.catalog, name, source, describe)
             file = routing.current(session.catalog, name, describe)
-            dialect = _sent_dialect(sent) or dialects.of_route(file, source)
+            dialect = _sent_dialect(sent) or dialects.of_route(file, legible)
             layout = dialect.model_dump_json(include={"format", "delimiter", "fields", "regex", "log_pattern", "edges"})
             identity = f"{self._cluster.topic_id(partition.topic)} {partition.number} {name} {layout}"
             entry = endless.start(

@@ -1,7 +1,9 @@
 """How a stream of lines is read, and the route that takes it."""
 
 import io
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from streams.formats import reading
@@ -17,10 +19,11 @@ from streams.routes.catalog import Catalog, RouteFile
 
 # What a route found in its first file and lines must share with it. A few lines are too little to detect these from.
 _INHERITED = {*ReadOptions.model_fields} - {"header", "skip_lines", "charset", "record_path"}
+_TRIED_ALONE = 10
 
 
 def source_of(name: str, data: bytes) -> Source:
-    return Source(name, Path(name), 0, Content(name, lambda: io.BytesIO(data)))
+    return Source(name, name, Path(name), 0, Content(name, lambda: io.BytesIO(data)))
 
 
 def route_lines(catalog: Catalog, name: str, source: Source, describe: Describe) -> Routed:
@@ -39,16 +42,31 @@ def _check_linewise(dialect: Dialect) -> None:
         raise FileError(f"it is a {dialect.format} document, not lines. Use `streams load` for it")
 
 
-def of_route(file: RouteFile, source: Source) -> Dialect:
-    """For a producer's bare lines, which bring no header: cells come in the order of the route's fields."""
+def of_route(file: RouteFile, values: list[bytes]) -> Dialect:
+    """For a producer's bare lines. One odd message must not decide, so it has to fit the route's fields."""
+    for sample, forced in product([b"\n".join(values), *values[-_TRIED_ALONE:]], (None, "delimited")):
+        with suppress(FileError):
+            if dialect := _fitting(file, source_of("lines", sample), forced):
+                return dialect
+    raise FileError(f"none so far has the fields of route {file.name}. Set the route's format if they are right")
+
+
+def _fitting(file: RouteFile, source: Source, forced: str | None) -> Dialect | None:
+    """Delimited lines bring no header: their cells come in the order of the route's fields."""
     route, known = file.route, matching.known_fields(file.route)
     inherited = (
         route.detected.model_dump(by_alias=False, exclude_unset=True, include=_INHERITED) if route.detected else {}
     )
     settled = {name: value for name, value in inherited.items() if name not in route.model_fields_set}
     whole_lines = {"skip_lines": 0, "charset": None, "chunk_records": None, "record_path": route.record_path or "$"}
+    is_named = bool(route.format or settled.get("format") or route.delimiter)
+    settled = {"format": route.format or forced} | settled
     dialect = reading.detect(source.content, route.model_copy(update=settled | whole_lines), route.detected, known)
     _check_linewise(dialect)
+    if not is_named:
+        fields = routing.fields_of(source, dialect, route)
+        if not (len(fields) == len(known) if dialect.format == "delimited" else matching.match(route, dialect, fields)):
+            return None
     if dialect.format == "delimited":
         found = {"header": (dialect.delimiter or "").join(known), "trailing": 0, "allQuoted": False}
         return dialect.model_copy(update={"fields": tuple(known), "positional": False, "found": found})

@@ -63,6 +63,8 @@ def _store(session: Session, source: Source, routed: Routed, chunks: Iterator[Re
     entry.notices = [*routed.dialect.notices, *routed.notices]
     load = endless.EndlessLoad(session, entry)
     for number, records in enumerate(chunks):
+        if store.ledger.closed([entry.load]):
+            raise FileError(f"load {entry.load} was undone, so no more lines are taken")
         load.follow_route()
         session.transport.send(Chunk(entry.load, number, load.plan_for_chunk(), records))
         session.transport.flush()

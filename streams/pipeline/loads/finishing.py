@@ -3,6 +3,9 @@
 The ledger says what is to be done before it is done, so any process can finish what a dead one began.
 """
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import groupby
 
@@ -12,6 +15,8 @@ from streams.pipeline.session import Session
 from streams.routes.options import Route, parse_age
 from streams.store.errors import QueryError
 from streams.store.ledger import Entry
+
+log = logging.getLogger(__name__)
 
 
 def _route(entry: Entry) -> Route:
@@ -30,7 +35,7 @@ def tidy(session: Session) -> None:
     store = session.store
     untidy = store.ledger.untidy()
     for table in {entry.table for entry in untidy}:
-        with session.catalog.locked(f"table {table}"):
+        with session.catalog.locked(f"table {table}"), _left_for_later(table):
             ready = [entry for entry in store.ledger.untidy() if entry.table == table and entry.publishing]
             for _, together in groupby(ready, lambda entry: entry.staging):
                 _publish(session, list(together))
@@ -39,6 +44,15 @@ def tidy(session: Session) -> None:
                 table,
                 [entry for entry in store.ledger.untidy() if entry.table == table and not entry.publishing],
             )
+
+
+@contextmanager
+def _left_for_later(table: str) -> Iterator[None]:
+    """One table's trouble must not stop the loads of others. The ledger keeps what is still to be done."""
+    try:
+        yield
+    except QueryError as error:
+        log.error("Table %s still has rows of a load that has ended, and they could not be removed: %s", table, error)
 
 
 def _publish(session: Session, entries: list[Entry]) -> None:
@@ -71,6 +85,9 @@ def _replace(session: Session, entries: list[Entry], staging: str) -> list[Entry
             and _route(other).mode == "replace"
         ):
             return [entry.ended(Status.REPLACED, f"the newer load {other.load} finished first") for entry in entries]
+    if lines := next((other for other in store.ledger.live(first.table) if other.endless), None):
+        reason = f"table {first.table} also takes lines (load {lines.load}), which replacing it would lose"
+        return [entry.ended(Status.FAILED, reason) for entry in entries]
     done = [entry.ended(Status.DONE) for entry in entries]
     if not store.rows.counts(staging, own) and not _route(first).allow_empty:
         for entry in done:
@@ -139,12 +156,17 @@ def undo(session: Session, load: int) -> None:
             _check_undoable(session, entry)
             ledger.update([entry.ended(Status.UNDONE, "taken back with `streams undo`")])
     tidy(session)
+    if not ledger.get([load])[load].cleared:
+        raise StreamsError(
+            f"Load {load} is closed, but its rows are still in {entry.table}. Each later load tries again"
+        )
 
 
 def _check_undoable(session: Session, entry: Entry) -> None:
     if not entry.is_live:
         raise StreamsError(f"Load {entry.load} is {entry.status}, so it has no rows to take back")
-    if entry.endless:
+    # A run of `streams publish` is its own identity. A topic's partition would go on sending.
+    if entry.endless and entry.identity != entry.token:
         raise StreamsError(f"Load {entry.load} is a stream of lines, which cannot be undone")
     table = session.store.tables.describe(entry.table)
     if table and not table.is_audited and entry.status == Status.DONE:

@@ -57,6 +57,9 @@ class History:
             elif earlier.status == Status.LOADING and not staging:
                 job.entry, job.resumed = earlier, True
                 return True
+            elif earlier.status == Status.REPLACED and staging and job.with_others:
+                # It is one of the files that are to make up the table, and its rows are not there.
+                continue
             elif not force and self._is_repeated(earlier, entry):
                 job.repeat(earlier)
                 return True

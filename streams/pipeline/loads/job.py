@@ -32,6 +32,8 @@ class Job:
     follows: Entry | None = None
     supersedes: Entry | None = None
     resumed: bool = False
+    # Whether its run has other files too.
+    with_others: bool = False
     # Whether only its route was to be saved, and whether the route is at fault and not the file.
     route_only: bool = False
     wrong_route: bool = False

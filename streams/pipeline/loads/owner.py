@@ -66,7 +66,10 @@ class Owner:
                         job, FileError(f"it was to replace {table} together with {failed.entry.file}, which failed")
                     )
         self._end(jobs)
-        self._planner.replacements.clear()
+        while self._planner.replacements:
+            # Where no load came to use it, as when every file was a duplicate.
+            if (staging := self._planner.replacements.popitem()[1]) not in {job.entry.staging for job in jobs}:
+                self._store.tables.drop(staging)
 
     def _register(self, jobs: list[Job]) -> None:
         ledger, reason = self._store.ledger, "it was interrupted, and a later load took its place"
@@ -74,6 +77,8 @@ class Owner:
         new = [job for job in jobs if not job.resumed]
         for job, entry in zip(new, ledger.register([job.entry for job in new], self._force), strict=True):
             # Another instance may have been quicker with the same content.
+            if entry.token != job.entry.token and job.entry.staging and job.route.mode != "replace":
+                self._store.tables.drop(job.entry.staging)
             if entry.token != job.entry.token and entry.status == Status.DONE:
                 job.repeat(entry)
                 (entry,) = ledger.register([job.entry])
@@ -133,11 +138,17 @@ class Owner:
         if job.rejects:
             traces.write_rejected(self._session.catalog.folders.rejected, self._store, job.entry)
             (receipt,) = self._store.ledger.receipts(loads=[load])
-            check_rejects(job.entry, receipt, job.rejects, shipment.total.proven_dates)
+            check_rejects(job.entry, receipt, job.rejects, shipment.total)
 
     def _fail(self, job: Job, error: FileError | RouteError | QueryError) -> None:
-        job.fail(error)
-        self._store.ledger.update([job.entry])
+        """Another command with the same file may have completed the load meanwhile, and then its word holds."""
+        with self._session.catalog.locked(f"table {job.entry.table}"):
+            stored = self._store.ledger.get([job.entry.load])[job.entry.load]
+            if stored.status != Status.LOADING or stored.publishing:
+                job.entry = stored
+                return
+            job.fail(error)
+            self._store.ledger.update([job.entry])
 
     def _end(self, jobs: list[Job]) -> None:
         if not jobs:

@@ -51,6 +51,7 @@ def plan_for(
         route=file.name,
         route_version=file.version,
         options=route.model_dump(mode="json", exclude_unset=True, exclude=_NOT_SENT),
+        given={name: value for name, value in file.given.items() if not name.endswith("_expression")},
         dialect=spelled,
         table=table.name if table else file.table,
         column_types=types,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count
+from pathlib import Path
 
 import polars as pl
 
@@ -43,9 +44,16 @@ def parts(source: Source, file: RouteFile) -> list[Source]:
     return [replace(source, file=f"{source.file}/{n}", part=n, picks=picks) for n, picks in found.items()] or [source]
 
 
+def named_for(catalog: Catalog, name: str, path: Path, named: str | None) -> Choice:
+    """An entry of an archive that no route takes by its own name goes where the archive's name points."""
+    choice = by_name(catalog, name, named)
+    outer = by_name(catalog, path.name) if choice.by_series and name != path.name else choice
+    return choice if outer.by_series else outer
+
+
 def choose(catalog: Catalog, source: Source, named: str | None, describe: Describe) -> Routed:
     """The route may not exist yet. It is then named after the file's series."""
-    choice = by_name(catalog, source.content.name, named)
+    choice = named_for(catalog, source.name, source.path, named)
     if source.part:
         catalog, choice = _for_part(catalog, choice, source)
     for name in (choice.name if number == 1 else f"{choice.name}_{number}" for number in count(1)):
@@ -56,8 +64,11 @@ def choose(catalog: Catalog, source: Source, named: str | None, describe: Descri
         dialect = reading.detect(source.content, route, route.detected, matching.known_fields(route))
         if not file.text:
             return Routed(catalog, file, replace(choice, reason="inferred from this file"), dialect)
-        if not (choice.by_series and route.file_columns) or matching.fits(
-            route, dialect, _fields(source, dialect, route)
+        # A sibling of a route that obfuscates would store the same values in the clear.
+        if (
+            not (choice.by_series and route.file_columns)
+            or route.obfuscates
+            or matching.fits(route, dialect, fields_of(source, dialect, route))
         ):
             return Routed(catalog, file, choice, dialect)
     raise AssertionError
@@ -87,7 +98,7 @@ def current(catalog: Catalog, name: str, describe: Describe) -> RouteFile:
     return replace(file, route=as_in_table(file.route, table.own_types))
 
 
-def _fields(source: Source, dialect: Dialect, route: Route) -> list[str]:
+def fields_of(source: Source, dialect: Dialect, route: Route) -> list[str]:
     """Those of the header, or else of the first records."""
     if dialect.fields:
         return list(dialect.fields)
@@ -104,7 +115,7 @@ def complete(routed: Routed, source: Source, describe: Describe) -> Routed:
     # Paths that a person wrote are a choice among the fields, not a list of all of them.
     chosen = bool(matching.paths_of(route)) and route.detected is None and not route.on_new_column
     if route.file_columns and not chosen:
-        fields = _fields(source, dialect, route)
+        fields = fields_of(source, dialect, route)
         if not (new := matching.new_fields(route, dialect, fields)):
             return routed
         if len(new) == len(fields):

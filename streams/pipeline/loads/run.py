@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from streams.ingest.sources import Source, open_sources
+from streams.ingest.sources import Source, open_sources, shown_name
 from streams.ingest.survey import heads, survey
 from streams.model.errors import FileError, RouteError
 from streams.pipeline.loads import routing
@@ -14,7 +14,6 @@ from streams.pipeline.loads.job import Job, Result
 from streams.pipeline.loads.owner import Owner, Watcher
 from streams.pipeline.session import Session, Sessions
 from streams.routes.catalog import RouteFile
-from streams.routes.choice import by_name
 from streams.store.ledger import Entry
 
 BATCH_FILES, BATCH_BYTES = 200, 32 << 20
@@ -45,12 +44,19 @@ class Run:
         self._named, self._force, self._watcher = named, force, watcher
         self._owners: dict[Session, Owner] = {}
 
-    def load(self, paths: Iterable[Path]) -> Iterator[tuple[Path, list[Result]]]:
-        """Each path in turn with its results, one for each file in it. Their rows are durable by then."""
+    def load(
+        self, paths: Iterable[Path], several: bool, folder: Path | None = None
+    ) -> Iterator[tuple[Path, list[Result]]]:
+        """Each path in turn with its results, one for each file in it. Their rows are durable by then.
+
+        `several` says whether there is more than one path. Files within `folder` are named with their subfolders.
+        """
         waiting: list[tuple[Path, list[Job]]] = []
         for group in _grouped(paths):
             with ExitStack() as stack:
-                opened = [(path, self._jobs(path, stack)) for path in group]
+                opened = [(path, self._jobs(path, stack, folder)) for path in group]
+                for job in (job for _, jobs in opened for job in jobs if several or len(jobs) > 1):
+                    job.with_others = True
                 for owner, batch in self._batches(job for _, jobs in opened for job in jobs):
                     owner.load(batch)
             waiting += opened
@@ -60,21 +66,20 @@ class Run:
             owner.replace_tables()
         yield from (_results(path, jobs) for path, jobs in waiting)
 
-    def _jobs(self, path: Path, stack: ExitStack) -> list[Job]:
+    def _jobs(self, path: Path, stack: ExitStack, folder: Path | None) -> list[Job]:
         try:
-            sources = open_sources(path, stack)
+            sources = open_sources(path, stack, folder)
             for source in sources if len(sources) > 1 else ():
                 # Damage to any entry fails the archive before a row of it is sent.
                 survey(source.content)
         except FileError as error:
-            name = path.name.encode(errors="replace").decode()
-            job = self._job(name, name)
+            job = self._job(shown_name(path, folder), path.name, path)
             job.fail(error)
             return [job]
         return [job for source in sources for job in self._jobs_of(source)]
 
     def _jobs_of(self, source: Source) -> list[Job]:
-        whole = self._job(source.file, source.content.name)
+        whole = self._job(source.file, source.name, source.path)
         try:
             if whole.is_open:
                 first, file = heads(source.content), self._catalog.get(whole.entry.route)
@@ -85,10 +90,10 @@ class Run:
             whole.fail(error)
         return [whole]
 
-    def _job(self, shown: str, name: str) -> Job:
+    def _job(self, shown: str, name: str, path: Path) -> Job:
         """Under the route that the name points to. The file's columns may yet show that it needs another."""
         try:
-            file = self._catalog.get(by_name(self._catalog, name, self._named).name)
+            file = self._catalog.get(routing.named_for(self._catalog, name, path, self._named).name)
         except (FileError, RouteError) as error:
             job = Job(new_entry(shown, self._catalog.get("")), self._catalog.defaults())
             job.fail(error)

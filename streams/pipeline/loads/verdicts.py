@@ -5,6 +5,7 @@ from collections.abc import Collection
 from streams.formats.options import Dialect
 from streams.formats.text import wrong_charset
 from streams.model.causes import Cause
+from streams.model.chunk import Tally
 from streams.model.errors import FileError
 from streams.model.receipt import Receipt
 from streams.routes.options import Route
@@ -35,7 +36,7 @@ def new_columns_refused(fields: Collection[str]) -> FileError:
     )
 
 
-def check_rejects(entry: Entry, receipt: Receipt, counts: list[Count], proven_dates: list[str]) -> None:
+def check_rejects(entry: Entry, receipt: Receipt, counts: list[Count], total: Tally) -> None:
     """Raises FileError if a load that has these rejects has to fail."""
     plan = entry.parsed_plan
     route, dialect = Route.model_validate(plan.options), Dialect(charset=plan.dialect.get("charset"))
@@ -45,8 +46,10 @@ def check_rejects(entry: Entry, receipt: Receipt, counts: list[Count], proven_da
     for count in counts:
         if count.cause == Cause.NO_KEY:
             raise FileError(first_of(count))
-        if count.cause == Cause.DATE_ORDER and count.column not in proven_dates:
+        if count.cause == Cause.DATE_ORDER and count.column not in total.proven:
             raise FileError(f"{first_of(count)}, so its other dates would be misread. Load it with other dateFormats")
+        if count.cause == Cause.NUMBER_MARKS and count.column in set(total.doubtful) - set(total.proven):
+            raise FileError(f"{first_of(count)}. Until then, its other numbers would be misread")
     # Blank rows count as skipped too, so only a filter or an earlier load can excuse a file that gave nothing.
     if not receipt.loaded and not (receipt.skipped and (route.filter or entry.follows)):
         raise FileError(f"every record was rejected. For example, {first_of(counts[0])}")

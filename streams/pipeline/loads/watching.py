@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -50,7 +51,11 @@ class Watch:
         for number, (arrival, file) in enumerate(ready.items()):
             runs[0 if file.route.mode == "replace" else number % len(runs)].append(arrival)
         with closing(self._claims), ThreadPoolExecutor(len(runs), "ingest") as pool:
-            list((pool.map if len(runs) > 1 else map)(lambda run: self._load(filter(self._claim, run)), runs))
+            list(
+                (pool.map if len(runs) > 1 else map)(
+                    lambda run: self._load(filter(self._claim, run), len(run) > 1), runs
+                )
+            )
         return len(present)
 
     def watch(self, stop: threading.Event, checks: list[Callable[[], None]]) -> None:
@@ -94,7 +99,8 @@ class Watch:
         """Claims the next files, as many as load well together. A file that replaces a table does so alone."""
         batch: list[Arrival] = []
         for arrival, file in list(ready.items()):
-            alone = file.route.mode == "replace"
+            # An archive's entries may have routes that its own name does not show.
+            alone = file.route.mode == "replace" or bool(re.search(r"(?i)\.(?:j?zip|tar|tgz)\b", arrival.path.name))
             if batch and (alone or len(batch) >= most or sum(taken.size for taken in batch) >= BATCH_BYTES):
                 break
             del ready[arrival]
@@ -116,9 +122,10 @@ class Watch:
         """The same for every instance, wherever it has the folder mounted."""
         return arrival.path.relative_to(self._folder.path)
 
-    def _load(self, claimed: Iterable[Arrival]) -> None:
+    def _load(self, claimed: Iterable[Arrival], several: bool) -> None:
         arrivals, for_paths = tee(claimed)
-        for arrival, (_, results) in zip(arrivals, self._new_run().load(a.path for a in for_paths), strict=True):
+        loaded = self._new_run().load((arrival.path for arrival in for_paths), several, self._folder.path)
+        for arrival, (_, results) in zip(arrivals, loaded, strict=True):
             for result in results:
                 self._report(result)
             self._put_away(arrival, results)
@@ -126,7 +133,7 @@ class Watch:
 
     def _load_through_outages(self, batch: list[Arrival]) -> None:
         try:
-            self._load(batch)
+            self._load(batch, len(batch) > 1)
         except (OutageError, RouteError) as error:
             log.warning("%s. The files in hand will be taken again.", error)
             time.sleep(1)
