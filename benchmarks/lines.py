@@ -26,7 +26,7 @@ def lines(folder: Path) -> None:
         kafka_with_processors() as address,
         background("up", "--kafka", address, "--processors", 0, "--port", 0, *work.flags),
     ):
-        producer = Producer({"bootstrap.servers": address, "log_level": 3})
+        producer = Producer({"bootstrap.servers": address, "log_level": 2})
         producer.produce("streams.lines.orders", first)
         producer.flush()
         url = work.folder / "database/url"

@@ -336,7 +336,7 @@ def test_a_terminal_shows_progress(streams):
         os.close(theirs)
         written = b""
         # Reading a terminal that no one holds any more is an error, not an end of file.
-        with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
             while piece := terminal.read(4096):
                 written += piece
     shown = written.decode()

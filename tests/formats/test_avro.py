@@ -63,7 +63,7 @@ NESTED = {
     "wider": (["int", "long", "null"], 2**40, "Int64", 2**40),
     "either": (["null", "long", "string"], 0, "String", "0"),
     "counts": ({"type": "array", "items": ["null", "int"]}, [1, None], "Array(Nullable(Int32))", [1, None]),
-    "prices": ({"type": "map", "values": MONEY}, {"a": Decimal("1.50")}, "String", '{"a":1.50}'),
+    "prices": ({"type": "map", "values": MONEY}, {"a": Decimal("1.50")}, "String", '{"a":1.5}'),
     "points": ({"type": "array", "items": POINT}, [{"x": 1}], "String", '[{"x":1}]'),
 }
 

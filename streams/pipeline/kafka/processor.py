@@ -47,9 +47,10 @@ def run_processor(address: str, find_key: Callable[[], Key | None], parent: int 
             topic = app.topic(name, key_serializer="raw", value_serializer="raw")
             app.agent(topic, name=name, concurrency=1)(process_chunks)
         log.info("Processing chunks from Kafka at %s.", address)
-        faust.Worker(
-            app, loop=loop, quiet=True, redirect_stdouts=False, override_logging=False
-        ).execute_from_commandline()
+        worker = faust.Worker(app, loop=loop, quiet=True, redirect_stdouts=False, override_logging=False)
+        # Even a quiet worker's spinner writes terminal codes.
+        worker.spinner = None
+        worker.execute_from_commandline()
 
 
 def _end_with(parent: int) -> None:
