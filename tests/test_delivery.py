@@ -7,6 +7,7 @@ import time
 import urllib.request
 from contextlib import closing
 
+import clickhouse_connect
 import pytest
 from clickhouse_connect.driver.exceptions import DatabaseError, OperationalError
 
@@ -198,3 +199,10 @@ def test_a_processor_without_the_key_fails_the_load_and_stores_nothing_clear(tmp
         in streams.load("a.csv", "id,who\n1,Ada\n", "--obfuscate-columns", "who", status=1)["reason"]
     )
     assert "Ada" not in (streams.work / "rejected/a.csv.rejected").read_text()
+
+
+def test_a_user_s_own_client_can_use_the_embedded_database(streams):
+    with streams.serving() as url, closing(clickhouse_connect.get_client(dsn=url)) as client:
+        client.command("CREATE TABLE mine (n Int64, text String) ORDER BY n")
+        client.insert("mine", [[1, "a"], [2, "it's"]])
+        assert client.query("SELECT text FROM mine WHERE n = {n:Int64}", {"n": 2}).result_rows == [("it's",)]

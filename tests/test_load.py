@@ -13,6 +13,7 @@ from contextlib import suppress
 from decimal import Decimal
 
 import pytest
+import xlsxwriter
 
 from streams.ingest.sources import zstd
 from streams.model import limits
@@ -358,3 +359,58 @@ def test_an_unreachable_service_is_named(tmp_path, flag, address):
     assert "127.0.0.1:1 cannot be reached" in run.err
     assert flag in run.err
     assert "hush" not in run.err
+
+
+def _workbook(**sheets):
+    with xlsxwriter.Workbook(data := io.BytesIO()) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return data.getvalue()
+
+
+def test_a_table_a_sheet(both_ways):
+    both_ways.route("book", "sheets: each")
+    for count in (1, 2):
+        data = _workbook(North=[["id", "n"], [count, 5]], Staff=[["name", "age"], ["Ada", 30 + count]])
+        receipts = both_ways.load_all(both_ways.file(f"book_{count}.xlsx", data))
+        assert [(receipt["table"], receipt["loaded"]) for receipt in receipts] == [("book_north", 1), ("book_staff", 1)]
+    assert (both_ways.rows("book_north"), both_ways.rows("book_staff")) == (
+        [[1, 5], [2, 5]],
+        [["Ada", 31], ["Ada", 32]],
+    )
+
+
+def test_each_sheet_of_one_table_may_end_in_totals(streams):
+    rows = [["item", "n"], ["a", 1], ["b", 2], ["Total", 3]]
+    assert counts(streams.load("a.xlsx", _workbook(May=rows, June=rows))) == (4, 0, 2)
+
+
+def test_a_workbook_s_rejects_replay(both_ways):
+    both_ways.route("a", "columns: [{name: item}, {name: n, type: Long}]")
+    both_ways.load("a.xlsx", _workbook(May=[["item", "n"], ["a", 1], ["b", 2.5]]), status=3)
+    both_ways.run("dlq", "fix")
+    assert both_ways.run("dlq", "replay").status == 0
+    assert both_ways.rows("a") == [["a", 1], ["b", Decimal("2.5")]]
+
+
+def test_a_given_xpath_that_is_always_empty_gets_no_column(streams):
+    path = streams.file("a.xml", "<all><emp n='1'><name/></emp><emp n='2'/></all>")
+    run = streams.run("infer", path, "--xpaths", "/emp/@n", "--xpaths", "//name/text()")
+    assert "//name/text() is empty in every record" in run.err
+    assert run.out.count("- name:") == 1
+
+
+def test_a_key_that_is_an_object_only_in_a_later_chunk_is_text(streams):
+    text = '{"v": 1}\n' * 50 + '{"v": {"deep": 2}}\n'
+    assert counts(streams.load("a.jsonl", text, "--chunk-bytes", 18)) == (51, 0, 0)
+
+
+def test_a_record_that_explodes_loads_or_is_rejected_whole(both_ways):
+    both_ways.load("a.jsonl", '{"id": 0, "items": [{"n": 1}]}\n', "--json-flatten-arrays")
+    text = '{"id": 1, "items": [{"n": 1}, {"n": 2}]}\n{"id": 2, "items": [{"n": 3}, {"n": 4.5}]}\n'
+    assert counts(both_ways.load("a.jsonl", text, status=3)) == (2, 1, 0)
+    both_ways.run("dlq", "fix")
+    assert counts(both_ways.run("dlq", "replay", "--json").objects[0]) == (4, 0, 0)
+    assert [n for _, n in both_ways.rows("a")] == [1, 1, 2, 3, Decimal("4.5")]

@@ -84,9 +84,13 @@ def passed_over(header: Header, rows: Sequence[Row]) -> tuple[str, ...]:
     notices = []
     if texts := [" ".join(filter(None, row)) for row in rows[: header.above] if any(row)]:
         count = "1 line" if len(texts) == 1 else f"{len(texts)} lines"
-        notices.append(f"Passed over {count} above the table, from {texts[0][:60]!r}. Set skipLines to decide this yourself.")
+        notices.append(
+            f"Passed over {count} above the table, from {texts[0][:60]!r}. Set skipLines to decide this yourself."
+        )
     if header.guessed:
-        notices.append(f"Took the row that starts with {header.names[0][:60]!r} for the header. If it is a record, set header: 0.")
+        notices.append(
+            f"Took the row that starts with {header.names[0][:60]!r} for the header. If it is a record, set header: 0."
+        )
     return tuple(notices)
 
 
@@ -124,14 +128,18 @@ def _kinds(rows: Sequence[Row], filled: list[int]) -> dict[int, str]:
 def _may_be_names(row: Row, below: Sequence[Row], kinds: dict[int, str]) -> bool:
     """For a row that does not differ in kind from its columns: whether nothing shows it to be a record."""
     # An unnamed first column is an index. Any other empty cell above values is a missing value.
-    if any(kind_of(_cell(row, column)) == kind or (column and not _cell(row, column)) for column, kind in kinds.items()):
+    if any(
+        kind_of(_cell(row, column)) == kind or (column and not _cell(row, column)) for column, kind in kinds.items()
+    ):
         return False
     for column, cell in enumerate(row):
         shape = _shape(cell)
         if shape.count("9") > 1 and 2 * sum(_shape(_cell(other, column)) == shape for other in below) > len(below):
             return False
     looks = [kind_of(cell) for cell in row if cell]
-    repeated = sum(any(cell and cell == _cell(other, i) for other in below if other != row) for i, cell in enumerate(row))
+    repeated = sum(
+        any(cell and cell == _cell(other, i) for other in below if other != row) for i, cell in enumerate(row)
+    )
     return 2 * looks.count("text") > len(looks) >= 2 * repeated + 1
 
 
@@ -146,7 +154,9 @@ def _differs_in_case(row: Row, below: Sequence[Row]) -> bool:
     def case(cell: str) -> tuple[bool, ...]:
         return cell.islower(), cell.isupper(), "_" in cell, any(map(str.isdigit, cell))
 
-    return any(cell and case(cell) not in {case(_cell(other, i) or "") for other in below} for i, cell in enumerate(row))
+    return any(
+        cell and case(cell) not in {case(_cell(other, i) or "") for other in below} for i, cell in enumerate(row)
+    )
 
 
 def _past_notes(rows: Sequence[Row], candidates: list[int], kinds: dict[int, str]) -> int:
@@ -168,7 +178,9 @@ def _past_notes(rows: Sequence[Row], candidates: list[int], kinds: dict[int, str
         if spans and not is_note:
             set_apart = index > 0 and not any(rows[index - 1])
             # Among texts alone, a word or two above the row is likelier its header than a title.
-            titled = set_apart or " " in (rows[candidates[0]][0] or "") or _differs_in_case(row, [rows[i] for i in later])
+            titled = (
+                set_apart or " " in (rows[candidates[0]][0] or "") or _differs_in_case(row, [rows[i] for i in later])
+            )
             names = _contrasts(row, kinds) or (texts and titled)
             return index if names and (count > widest or set_apart) else candidates[0]
         widest = max(widest, 0 if is_note else count)

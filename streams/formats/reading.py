@@ -29,7 +29,9 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-_DECLARED = re.compile(rb"""\s*(?:<\?xml[^>]*?encoding|(?:<.*?)?<meta[^>]*?charset)\s*=\s*["']?([\w.:-]+)""", re.I | re.S)
+_DECLARED = re.compile(
+    rb"""\s*(?:<\?xml[^>]*?encoding|(?:<.*?)?<meta[^>]*?charset)\s*=\s*["']?([\w.:-]+)""", re.I | re.S
+)
 _CONTROLS = bytes({*range(32)} - {*b"\t\n\v\f\r\x01\x1b\x1c\x1d\x1e\x1f"})
 
 

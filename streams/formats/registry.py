@@ -25,11 +25,17 @@ FORMATS = {
     "parquet": Entry("streams.formats.parquet", ("parq",), magic=(b"PAR1",)),
     "avro": Entry("streams.formats.avro", magic=(b"Obj\x01",)),
     "excel": Entry(
-        "streams.formats.excel", ("xlsx", "xlsm", "xls", "ods"), magic=(b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), grid=True, own_numbers=True
+        "streams.formats.excel",
+        ("xlsx", "xlsm", "xls", "ods"),
+        magic=(b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
+        grid=True,
+        own_numbers=True,
     ),
     "html": Entry("streams.formats.html", ("htm",), sign=rb"\A\s*<", grid=True),
     "xml": Entry("streams.formats.xml", sign=rb"\A\s*<", paths=True),
-    "json": Entry("streams.formats.json", ("jsonl", "ndjson", "geojson"), sign=rb"\{|\A\s*\[", paths=True, own_numbers=True),
+    "json": Entry(
+        "streams.formats.json", ("jsonl", "ndjson", "geojson"), sign=rb"\{|\A\s*\[", paths=True, own_numbers=True
+    ),
     "regex": Entry("streams.formats.regex"),
     "log4j": Entry("streams.formats.log4j"),
     "keyValue": Entry("streams.formats.key_value", ("kv", "logfmt", "dkvp")),

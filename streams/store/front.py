@@ -9,6 +9,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+import pyarrow as pa
 from clickhouse_connect.driver.exceptions import ClickHouseError
 
 from streams.store.embedded import DATABASE, Embedded
@@ -66,8 +67,10 @@ class _Handler(BaseHTTPRequestHandler):
         return hmac.compare_digest(given, self.server.password.encode())
 
     def _body(self) -> bytes:
-        if self.headers["Content-Encoding"]:
-            raise ValueError("The embedded database takes no compressed requests. Turn the client's compression off")
+        body, encoding = self._raw_body(), self.headers["Content-Encoding"]
+        return bytes(pa.input_stream(pa.py_buffer(body), compression=encoding).read()) if encoding else body
+
+    def _raw_body(self) -> bytes:
         if self.headers["Transfer-Encoding"] != "chunked":
             return self._exactly(int(self.headers["Content-Length"] or 0))
         pieces = []

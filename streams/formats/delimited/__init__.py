@@ -60,7 +60,9 @@ def parse(records: pl.Series, dialect: Dialect, paths: Sequence[str]) -> Parsed:
     if not bad.size:
         return Parsed(frame, index, skipped=int(skipped.sum()))
     rejects = pl.DataFrame({"index": bad.astype(np.uint32), "cells": cells.counts[bad], "unclosed": unclosed[bad]})
-    miscounted = pl.format(f"has the wrong number of cells: {{}}, not {width}. Look for a missing or unquoted delimiter", "cells")
+    miscounted = pl.format(
+        f"has the wrong number of cells: {{}}, not {width}. Look for a missing or unquoted delimiter", "cells"
+    )
     rejects = rejects.select(
         "index",
         cause=pl.when("unclosed").then(pl.lit(Cause.MALFORMED.value)).otherwise(pl.lit(Cause.CELL_COUNT.value)),

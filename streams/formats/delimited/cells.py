@@ -62,7 +62,9 @@ def find_cells(records: pl.Series, marks: Marks) -> Cells:
     quoted, unclosed = _sort_quoted(scan, slicer, starts[opened], ends[opened], marks)
     starts[opened[quoted]] += 1
     ends[opened[quoted]] -= 1
-    return Cells(slicer, starts, ends, firsts, counts, opened[quoted], opened[unclosed], starts == ends, scan.has_escapes)
+    return Cells(
+        slicer, starts, ends, firsts, counts, opened[quoted], opened[unclosed], starts == ends, scan.has_escapes
+    )
 
 
 def _sort_quoted(
@@ -85,5 +87,7 @@ def unescaped(texts: pl.Series, in_quotes: np.ndarray, marks: Marks) -> pl.Serie
     escaped = {marks.escape + text: text for text in marks.escapable} if marks.escape not in ("", marks.quote) else {}
     plain = texts.str.replace_many(escaped) if escaped else texts
     if in_quotes.any() and texts.str.contains(marks.quote * 2, literal=True).any():
-        return texts.str.replace_many({**escaped, marks.quote * 2: marks.quote}).zip_with(pl.Series(in_quotes.copy()), plain)
+        return texts.str.replace_many({**escaped, marks.quote * 2: marks.quote}).zip_with(
+            pl.Series(in_quotes.copy()), plain
+        )
     return plain
