@@ -7,7 +7,11 @@ rm -rf "$STREAMS_WORK_DIR"
 step() {
     printf '\n# %s\n' "$1"
     shift
-    printf '$ streams %s\n' "$*"
+    printf '$ streams'
+    for word; do
+        case $word in *' '*) printf ' "%s"' "$word" ;; *) printf ' %s' "$word" ;; esac
+    done
+    echo
     # Exit status 3 means that some records were rejected, which is the point here.
     streams "$@" || [ $? = 3 ]
 }

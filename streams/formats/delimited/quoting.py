@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streams.formats.text import CR, LF, Block, Offsets, Spans
 from streams.model import limits
