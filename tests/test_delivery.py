@@ -34,7 +34,7 @@ def wait_for_rows(url):
 
 def test_a_killed_load_is_resumed_by_the_same_command(both_ways, big):
     url = both_ways.work / "database/url"
-    with both_ways.start("load", big) as process:
+    with both_ways.start("load", big, "--chunk-bytes", 1000) as process:
         wait_for_rows(wait_for(lambda: url.exists() and url.read_text().strip()))
         process.kill()
     (interrupted,) = both_ways.receipts()

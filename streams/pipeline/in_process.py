@@ -4,6 +4,7 @@ import os
 import queue
 import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -15,6 +16,8 @@ from streams.values.secrecy import Key
 
 # Polars and NumPy release the interpreter's lock, but more threads than this only wait for the sink.
 _PROCESSORS = min(os.cpu_count() or 1, 6)
+# A slow load is stored at least this often, so that it shows, and an interruption loses little work.
+_BATCH_SECONDS = 1
 
 
 class InProcess:
@@ -55,12 +58,15 @@ class InProcess:
             raise self._failure
 
     def _run_sink(self) -> None:
+        stored = time.monotonic()
         while (item := self._queue.get()) is not None:
             try:
                 if isinstance(item, Future) and not self._failure:
                     self._batch.add(item.result())
-                if (isinstance(item, threading.Event) or self._batch.is_full) and not self._failure:
+                due = self._batch.is_full or time.monotonic() - stored > _BATCH_SECONDS
+                if (due or isinstance(item, threading.Event)) and not self._failure:
                     self._batch.store()
+                    stored = time.monotonic()
             except Exception as error:
                 self._failure = error
             if isinstance(item, threading.Event):
