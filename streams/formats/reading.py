@@ -82,8 +82,8 @@ def _as_text(sample: Sample) -> Sample:
     start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
     head, ahead, skip = head[start:], next(blocks, b""), sample.settled.skip_lines or 0
     while True:
-        lines = Block(head, final=not ahead).lines if skip or ahead else None
-        if lines and skip:
+        if skip:
+            lines = Block(head, final=not ahead).lines
             skipped = int(lines.starts[skip]) if skip < lines.starts.size else lines.consumed
             head, start, skip = head[skipped:], start + skipped, max(skip - lines.starts.size, 0)
         if not ahead or (not skip and len(head) >= HEAD_BYTES // 2):

@@ -76,7 +76,8 @@ def _publish(session: Session, entries: list[Entry]) -> None:
 
 def _replace(session: Session, entries: list[Entry], staging: str) -> list[Entry]:
     store, first, own = session.store, entries[0], {entry.load for entry in entries}
-    others = [other for other in store.ledger.live(first.table) if other.load not in own and not other.endless]
+    live = store.ledger.live(first.table)
+    others = [other for other in live if other.load not in own and not other.endless]
     for other in others:
         if (
             other.load > max(own)
@@ -85,7 +86,7 @@ def _replace(session: Session, entries: list[Entry], staging: str) -> list[Entry
             and _route(other).mode == "replace"
         ):
             return [entry.ended(Status.REPLACED, f"the newer load {other.load} finished first") for entry in entries]
-    if lines := next((other for other in store.ledger.live(first.table) if other.endless), None):
+    if lines := next((other for other in live if other.endless), None):
         reason = f"table {first.table} also takes lines (load {lines.load}), which replacing it would lose"
         return [entry.ended(Status.FAILED, reason) for entry in entries]
     done = [entry.ended(Status.DONE) for entry in entries]

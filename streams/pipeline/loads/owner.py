@@ -76,12 +76,13 @@ class Owner:
         ledger.update([job.supersedes.ended(Status.FAILED, reason) for job in jobs if job.supersedes])
         new = [job for job in jobs if not job.resumed]
         for job, entry in zip(new, ledger.register([job.entry for job in new], self._force), strict=True):
-            # Another instance may have been quicker with the same content.
-            if entry.token != job.entry.token and job.entry.staging and job.route.mode != "replace":
-                self._store.tables.drop(job.entry.staging)
-            if entry.token != job.entry.token and entry.status == Status.DONE:
-                job.repeat(entry)
-                (entry,) = ledger.register([job.entry])
+            if entry.token != job.entry.token:
+                # Another instance was quicker with the same content.
+                if job.entry.staging and job.route.mode != "replace":
+                    self._store.tables.drop(job.entry.staging)
+                if entry.status == Status.DONE:
+                    job.repeat(entry)
+                    (entry,) = ledger.register([job.entry])
             job.resumed, job.entry = entry.token != job.entry.token, entry
 
     def _send(self, jobs: list[Job]) -> None:
