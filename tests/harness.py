@@ -68,7 +68,8 @@ class Streams:
 
     def start(self, *arguments, **popen):
         """Runs a command as a process of its own, for the length of a `with` block."""
-        return running([*COMMAND, *arguments, *self.flags], **popen)
+        port = ["--port", "0"] if arguments[0] in ("up", "ingest") and "--port" not in arguments else []
+        return running([*COMMAND, *arguments, *port, *self.flags], **popen)
 
     def file(self, name, content):
         path = self.folder / name

@@ -260,3 +260,6 @@ def _report_receipts(session: "Session", loads: list[int], as_json: bool) -> Non
             display.say(f"{receipt.file}, {balance(receipt)}", "yellow" if receipt.rejected else "green")
     if not loads and not as_json:
         display.say("No open dead letters.")
+
+
+COMMANDS = [dlq]

@@ -83,3 +83,6 @@ def tail(catalog: Catalog, topic: str | None, last: int, follow: bool, as_json: 
                 continue
             place = f"{record.pop('topic')}[{record.pop('partition')}]@{record.pop('offset')}"
             display.say(f"{place}  {'  '.join(f'{key}: {value}' for key, value in record.items() if value != '')}")
+
+
+COMMANDS = [query, audit, tail]

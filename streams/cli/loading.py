@@ -115,3 +115,6 @@ def undo(catalog: Catalog, load: int, route: str | None, as_json: bool) -> None:
         click.echo(receipt.model_dump_json())
     else:
         display.say(f"{receipt.file} is no longer in {receipt.table}.\n  {balance(receipt)}")
+
+
+COMMANDS = [load, publish, undo]

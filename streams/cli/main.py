@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from streams.cli import display, dlq, inspecting, loading, routes, services
+from streams.cli import connections, display, dlq, inspecting, loading, routes, secrets, services, users
 from streams.cli.options import WORK_DIR
 from streams.cli.spellings import rewritten
 from streams.model.errors import StreamsError
@@ -20,12 +20,9 @@ def streams(work_dir: str | None) -> None:
     """
 
 
-for command in (
-    *(loading.load, loading.publish, loading.undo, routes.infer, routes.preview, routes.routes, dlq.dlq),
-    *(inspecting.query, inspecting.audit, inspecting.tail),
-    *(services.up, services.ingest, services.process, services.sink),
-):
-    streams.add_command(command)
+for module in (loading, routes, dlq, inspecting, services, users, connections, secrets):
+    for command in module.COMMANDS:
+        streams.add_command(command)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -152,3 +152,6 @@ def _list(file: RouteFile, as_json: bool) -> None:
     display.say(f"{file.name}: {display.counted(len(file.route.columns), 'column')} into table {file.table}", "green")
     for key, option in options.items():
         display.say(f"  {key}: {option['value']}  (from {option['from']})")
+
+
+COMMANDS = [infer, preview, routes]

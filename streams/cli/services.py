@@ -15,25 +15,19 @@ def kafka_address(catalog: Catalog) -> str:
 
 @click.command(cls=Command)
 @click.option(
-    "--port",
-    default=8400,
-    show_default=True,
-    type=click.IntRange(0, 65535),
-    help="Where /health is served, on loopback.",
-)
-@click.option(
     "--processors", default=2, show_default=True, type=click.IntRange(0), help="With --kafka, how many to start."
 )
 @route_option
 @with_catalog(all_flags=True, service=True)
-def up(catalog: Catalog, port: int, processors: int, route: str | None) -> None:
+def up(catalog: Catalog, processors: int, route: str | None) -> None:
     """Run the whole service: watch incoming/ and, with --kafka, the topics of lines.
 
     Example: streams up --kafka localhost:9092 --processors 4
     """
     from streams.pipeline.service import run_ingest
+    from streams.web.server import serving
 
-    run_ingest(catalog, with_sink=True, processors=processors, port=port, route=route)
+    run_ingest(catalog, with_sink=True, processors=processors, route=route, front=serving)
 
 
 @click.command(cls=Command)
@@ -47,8 +41,9 @@ def ingest(catalog: Catalog, route: str | None) -> None:
     Example: streams ingest --kafka localhost:9092
     """
     from streams.pipeline.service import run_ingest
+    from streams.web.server import serving
 
-    run_ingest(catalog, with_sink=False, route=route)
+    run_ingest(catalog, with_sink=False, route=route, front=serving)
 
 
 @click.command(cls=Command)
@@ -76,3 +71,6 @@ def sink(catalog: Catalog) -> None:
     from streams.pipeline.service import run_sink
 
     run_sink(catalog, kafka_address(catalog))
+
+
+COMMANDS = [up, ingest, process, sink]

@@ -5,28 +5,29 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from streams.model.errors import StreamsError
 from streams.model.receipt import Status
 from streams.pipeline.background import Background, stop_on_signal
 from streams.pipeline.loads.job import Result
 from streams.pipeline.loads.run import Run
 from streams.pipeline.loads.traces import summary
 from streams.pipeline.loads.watching import Watch
+from streams.pipeline.remote.schedules import run_schedules
 from streams.pipeline.session import Sessions
 from streams.routes.catalog import Catalog
 from streams.routes.layers import variables_of
 from streams.routes.options import LogOptions
 
 log = logging.getLogger(__name__)
+# Serves the API and the console for the length of a block.
+Front = Callable[[Sessions], AbstractContextManager[object]]
 
 
 def run_ingest(
-    catalog: Catalog, with_sink: bool, processors: int = 0, port: int | None = None, route: str | None = None
+    catalog: Catalog, with_sink: bool, processors: int = 0, route: str | None = None, front: Front | None = None
 ) -> None:
     """Watches the folder and, over Kafka, the topics of lines."""
     address = catalog.defaults().kafka
@@ -36,8 +37,9 @@ def run_ingest(
         sessions = stack.enter_context(Sessions(catalog, service=True, with_sink=with_sink))
         session = sessions.of()
         checks = [session.transport.check]
-        if port is not None:
-            stack.enter_context(_health(port))
+        if front:
+            stack.enter_context(front(sessions))
+        checks.append(stack.enter_context(closing(Background("schedules", partial(run_schedules, sessions)))).check)
         if address:
             from streams.pipeline.lines.bridge import run_bridge
 
@@ -100,25 +102,3 @@ def _processors(catalog: Catalog, address: str, count: int) -> Iterator[None]:
                 child.wait(15)
             except subprocess.TimeoutExpired:
                 child.kill()
-
-
-class _Health(BaseHTTPRequestHandler):
-    def do_GET(self) -> None:
-        self.send_response(200 if self.path == "/health" else 404)
-        self.end_headers()
-
-    def log_message(self, format: str, *args: object) -> None:
-        """A probe every few seconds is no news."""
-
-
-@contextmanager
-def _health(port: int) -> Iterator[None]:
-    try:
-        server = ThreadingHTTPServer(("127.0.0.1", port), _Health)
-    except OSError as error:
-        raise StreamsError(f"Port {port} cannot be used: {error.strerror}. Choose another with --port") from None
-    with server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        log.info("Health: http://127.0.0.1:%d/health", server.server_address[1])
-        yield
-        server.shutdown()

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from streams.pipeline.delivery import Delivery
 from streams.pipeline.keys import key_of
+from streams.pipeline.notifications.notifier import Notifier
 from streams.pipeline.transport import Transport
 from streams.routes.catalog import Catalog
 from streams.routes.options import ConnectionOptions, Route
@@ -51,6 +52,7 @@ class Sessions(ExitStack):
         self.catalog, self._service, self._with_sink = catalog, service, with_sink
         self._open: dict[tuple[object, ...], Session] = {}
         self._opening = threading.Lock()
+        self.notifier = self.enter_context(closing(Notifier(catalog)))
 
     def of(self, route: Route | None = None) -> Session:
         usual = self.catalog.defaults()

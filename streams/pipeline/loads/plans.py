@@ -12,12 +12,24 @@ from streams.pipeline.keys import key_of
 from streams.pipeline.loads import targets
 from streams.routes.catalog import Catalog, RouteFile
 from streams.routes.options import ConnectionOptions, Route, ServiceOptions
+from streams.routes.options.notifications import NotificationOptions
+from streams.routes.options.secrets import SecretOptions
+from streams.routes.options.sources import SourceOptions
+from streams.routes.options.web import AccessOptions
 from streams.store.tables import Table
 from streams.values.types import parse_type
 
 # The stages need none of these, and some are secret.
-_NOT_SENT = {*ConnectionOptions.model_fields, *ServiceOptions.model_fields, *ReadOptions.model_fields}
-_NOT_SENT |= {"on_start_expression", "on_end_expression"}
+_UNNEEDED = (
+    ConnectionOptions,
+    ServiceOptions,
+    ReadOptions,
+    AccessOptions,
+    SourceOptions,
+    NotificationOptions,
+    SecretOptions,
+)
+_NOT_SENT = {name for group in _UNNEEDED for name in group.model_fields} | {"on_start_expression", "on_end_expression"}
 
 
 def context_of(source: Source, groups: dict[str, str], destination: str = "", lane: int = 0) -> dict[str, Any]:

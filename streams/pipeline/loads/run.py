@@ -61,10 +61,16 @@ class Run:
                     owner.load(batch)
             waiting += opened
             while waiting and all(job.receipt or job.route_only for job in waiting[0][1]):
-                yield _results(*waiting.pop(0))
+                yield self._reported(*waiting.pop(0))
         for owner in self._owners.values():
             owner.replace_tables()
-        yield from (_results(path, jobs) for path, jobs in waiting)
+        yield from (self._reported(path, jobs) for path, jobs in waiting)
+
+    def _reported(self, path: Path, jobs: list[Job]) -> tuple[Path, list[Result]]:
+        results = [Result(job.receipt, job.route, job.rejects, job.wrong_route) for job in jobs if job.receipt]
+        for result in results:
+            self._sessions.notifier.add(result)
+        return path, results
 
     def _jobs(self, path: Path, stack: ExitStack, folder: Path | None) -> list[Job]:
         try:
@@ -145,7 +151,3 @@ def _grouped(paths: Iterable[Path]) -> Iterator[list[Path]]:
             group, size = [], 0
     if group:
         yield group
-
-
-def _results(path: Path, jobs: list[Job]) -> tuple[Path, list[Result]]:
-    return path, [Result(job.receipt, job.route, job.rejects, job.wrong_route) for job in jobs if job.receipt]

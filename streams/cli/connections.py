@@ -1,0 +1,5 @@
+"""Commands for connections and sources."""
+
+import click
+
+COMMANDS: list[click.Command] = []

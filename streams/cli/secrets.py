@@ -1,0 +1,5 @@
+"""Commands for secrets."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,1 @@
+"""Input that a route fetches for itself, from a connection and on a schedule."""
