@@ -21,6 +21,8 @@ from streams.store.errors import STILL_RUNNING
 
 # chDB's own default database would also take a file in the current folder for a table.
 DATABASE = "streams"
+# From its fourth run ClickHouse compiles a statement to machine code, which takes longer than all of a small load's SQL.
+_INTERPRETED = {f"compile_{what}": 0 for what in ("expressions", "aggregate_expressions", "sort_description")}
 _NAME = r"""(?:`(?:[^`\\]|\\.)*`|"(?:[^"\\]|\\.)*"|\w+)"""
 _INSERT_INTO = re.compile(
     rf"\s*INSERT\s+INTO\s+(?:TABLE\s+)?{_NAME}(?:\.{_NAME})?(?:\s*\((?:{_NAME}|[\s,.])*+\))?", re.I | re.S
@@ -38,7 +40,7 @@ class Embedded:
         self._clients = Clients(self._connect)
 
     def _connect(self) -> Client:
-        client = clickhouse_connect.get_client(interface="chdb", path=str(self._folder))
+        client = clickhouse_connect.get_client(interface="chdb", path=str(self._folder), chdb_options=_INTERPRETED)
         client.raw_query(f"CREATE DATABASE IF NOT EXISTS {DATABASE}")
         client.database = DATABASE
         return client

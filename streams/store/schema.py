@@ -3,7 +3,6 @@
 from streams.model.errors import StreamsError
 from streams.store import sql
 from streams.store.database import Database
-from streams.store.errors import UNKNOWN_TABLE, QueryError
 
 VERSION = 1
 META, LOADS, TALLIES = "_streams_meta", "_streams_loads", "_streams_tallies"
@@ -75,12 +74,9 @@ def create_audit_view(database: Database, name: str) -> None:
 
 def prepare(database: Database) -> str:
     """Creates what is missing, and gives the database's own id."""
-    try:
-        found = database.rows(f"SELECT version, id FROM {META} ORDER BY version DESC LIMIT 1")
-    except QueryError as error:
-        if error.code != UNKNOWN_TABLE:
-            raise
-        found = []
+    # Asking first is cheaper than the error, for which ClickHouse looks through all its tables for a similar name.
+    exists = database.run(f"EXISTS TABLE {META}") == b"1\n"
+    found = database.rows(f"SELECT version, id FROM {META} ORDER BY version DESC LIMIT 1") if exists else []
     if not found:
         _create(database)
         return prepare(database)
