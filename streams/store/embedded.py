@@ -21,7 +21,7 @@ from streams.store.errors import STILL_RUNNING
 
 # chDB's own default database would also take a file in the current folder for a table.
 DATABASE = "streams"
-# From its fourth run ClickHouse compiles a statement to machine code, which takes longer than all of a small load's SQL.
+# ClickHouse compiles an expression on its fourth run, which costs more than it saves in our many small statements.
 _INTERPRETED = {f"compile_{what}": 0 for what in ("expressions", "aggregate_expressions", "sort_description")}
 _NAME = r"""(?:`(?:[^`\\]|\\.)*`|"(?:[^"\\]|\\.)*"|\w+)"""
 _INSERT_INTO = re.compile(
