@@ -83,10 +83,11 @@ PROGRAMS: dict[str, Conda | Npm | Maven | Debian] = {
     "vault": Conda("vault", "2.0.1"),
     "weed": Conda("seaweedfs", "4.18"),
     "docker-compose": Conda("docker-compose", "5.5.1"),
-    "promtool": Conda("prometheus", "2.34.0"),
     "azurite-blob": Npm("azurite", "3.35.0"),
     "hadoop": Maven(Path(__file__).with_name("hadoop.pom.xml")),
     "chromium": Debian("chromium"),
+    # conda-forge's prometheus comes without it.
+    "promtool": Debian("prometheus"),
     "gpg": Debian("gnupg"),
     "sshd": Debian("openssh-server"),
     "ssh-keygen": Debian("openssh-client"),
