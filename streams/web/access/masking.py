@@ -1,0 +1,66 @@
+"""A route's text without its secrets, for showing, and with them again, for saving."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, get_args
+
+from pydantic import BaseModel, SecretStr
+
+from streams.model.errors import RouteError
+from streams.routes import documents
+from streams.routes.layers import spellings
+from streams.routes.options import Route
+
+MASK = "(hidden)"
+_URL_WITH_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]*@")
+Place = tuple[str | int, ...]
+
+
+def _kinds(annotation: Any) -> set[type]:
+    own = {annotation} if isinstance(annotation, type) else set()
+    return own.union(*map(_kinds, get_args(annotation)))
+
+
+@cache
+def _secret_keys(model: type[BaseModel]) -> frozenset[str]:
+    keys: set[str] = set()
+    for name, field in model.model_fields.items():
+        for kind in _kinds(field.annotation):
+            if issubclass(kind, SecretStr):
+                keys |= {name, *spellings(name, field)}
+            elif issubclass(kind, BaseModel):
+                keys |= _secret_keys(kind)
+    return frozenset(keys)
+
+
+def _values(node: Any, place: Place = ()) -> Iterator[tuple[Place, Any, Any]]:
+    """Each plain value's place, with the mapping or list that holds it and its key there."""
+    for key in list(node) if isinstance(node, dict) else range(len(node)):
+        if isinstance(node[key], dict | list):
+            yield from _values(node[key], (*place, key))
+        elif node[key] is not None:
+            yield (*place, key), node, key
+
+
+def masked(text: str) -> str:
+    """Raises RouteError if the text is not YAML, since its secrets cannot be told then."""
+    document, changed = documents.parse(text, "the route"), False
+    for place, holder, key in _values(document):
+        if _secret_keys(Route).intersection(place) or _URL_WITH_PASSWORD.search(str(holder[key])):
+            holder[key], changed = MASK, True
+    return documents.dump(document, like=text) if changed else text
+
+
+def unmasked(text: str, saved: str) -> str:
+    """With the saved value wherever the mask still stands."""
+    if MASK not in text:
+        return text
+    document = documents.parse(text, "the route")
+    known = {place: holder[key] for place, holder, key in _values(documents.parse(saved, "the route"))}
+    for place, holder, key in _values(document):
+        if holder[key] == MASK:
+            if place not in known:
+                raise RouteError(f"{'.'.join(map(str, place))}: the saved route has no value for {MASK}. Give one")
+            holder[key] = known[place]
+    return documents.dump(document, like=text)

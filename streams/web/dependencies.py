@@ -1,0 +1,38 @@
+"""What endpoints ask for by annotating a parameter."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from streams.pipeline.session import Sessions
+from streams.routes.catalog import RouteFile
+from streams.web.access.accounts import User
+from streams.web.access.grants import Action, granted
+
+
+async def _sessions(request: Request) -> Sessions:
+    sessions: Sessions = request.app.state.sessions
+    return sessions
+
+
+async def _user(request: Request) -> User:
+    user: User = request.state.user
+    return user
+
+
+Pipeline = Annotated[Sessions, Depends(_sessions)]
+CurrentUser = Annotated[User, Depends(_user)]
+
+
+def _route_to(action: Action) -> Callable[..., RouteFile]:
+    def dependency(route: str, sessions: Pipeline, user: CurrentUser) -> RouteFile:
+        return granted(sessions.catalog, user, action, route)
+
+    return dependency
+
+
+# The saved route that the path's {route} names.
+Viewable = Annotated[RouteFile, Depends(_route_to("view"))]
+Editable = Annotated[RouteFile, Depends(_route_to("edit"))]
+Runnable = Annotated[RouteFile, Depends(_route_to("run"))]
