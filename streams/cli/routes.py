@@ -12,7 +12,6 @@ from streams.model.errors import FileError, RouteError
 from streams.routes.catalog import Catalog, RouteFile
 from streams.routes.layers import key_of, suggestion
 from streams.routes.options import FLAGS, ServiceOptions
-from streams.values.types import parse_type
 
 if TYPE_CHECKING:
     from streams.pipeline.loads.preview import Preview
@@ -66,7 +65,6 @@ def preview(catalog: Catalog, file: Path, route: str | None, rows: int, as_json:
 
 def _show(shown: "Preview", limit: int, as_json: bool) -> None:
     from streams.pipeline.loads.verdicts import describe
-    from streams.values.texts import as_text
 
     outcome, name = shown.outcome, shown.routed.file.name
     for notice in (*shown.routed.dialect.notices, *shown.routed.notices):
@@ -74,9 +72,7 @@ def _show(shown: "Preview", limit: int, as_json: bool) -> None:
     if outcome is None:
         display.notify(f"{shown.file} has no records.")
         return
-    types = {column: parse_type(type_).name for column, type_ in outcome.plan.column_types.items()}
-    columns = [as_text(outcome.rows.get_column(column).head(limit)) for column in types if outcome.rows.height]
-    rows = list(zip(*columns, strict=True))
+    types, rows = shown.types, shown.rows(limit)
     rejects = outcome.dead_letters.select("line", "column", "value", "cause", "message").head(limit)
     if as_json:
         display.as_json(

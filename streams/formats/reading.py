@@ -98,8 +98,13 @@ def _as_text(sample: Sample) -> Sample:
     return replace(sample, head=head, whole=not ahead, settled=settled)
 
 
+def marked_charset(first: bytes) -> str | None:
+    """The charset that a byte-order mark names."""
+    return next((name for mark, name in _MARKS.items() if first.startswith(mark)), None)
+
+
 def _charset(first: bytes, given: str | None) -> str | None:
-    if marked := next((name for mark, name in _MARKS.items() if first.startswith(mark)), None):
+    if marked := marked_charset(first):
         return marked
     if given is None and (declared := _DECLARED.match(first[:4096])):
         name = declared[1].decode()

@@ -27,6 +27,16 @@ _WHOLE = ("EEE MMM d HH:mm:ss yyyy", "EEE MMM d HH:mm:ss z yyyy", "EEE MMM d HH:
 _TYPES = ("Date32", "DateTime64(3, 'UTC')", "DateTime64(6, 'UTC')", "DateTime64(9, 'UTC')")
 
 
+def patterns_of(text: str) -> list[str]:
+    """The usual patterns that have the text's shape, with those that only a person can vouch for."""
+    days = [*_DAYS, *(day.replace("yyyy", "yy") for day in _DAYS if not day.startswith("y")), "yyyyMMdd"]
+    begun = [day for day in days if re.match(compile_pattern(day).regex, text)]
+    patterns = [*(day + clock for day in begun for clock in ("", *_CLOCKS)), *_WHOLE]
+    fitting = [pattern for pattern in patterns if re.fullmatch(compile_pattern(pattern).regex, text[:64])]
+    epochs = [unit for unit, scale in EPOCHS.items() if text.isdigit() and len(text) - scale in (9, 10)]
+    return ["ISO"] * bool(re.match(r"\d{4}-\d", text)) + fitting + epochs
+
+
 @dataclass
 class _Spelling:
     """One way to write the day, with the ways to write the time that were met beside it."""

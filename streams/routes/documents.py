@@ -3,10 +3,12 @@
 import io
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import AliasChoices
+from pydantic.fields import FieldInfo
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -78,22 +80,65 @@ def new_route(name: str, file: str, options: Mapping[str, Any]) -> str:
     return introduction + dump(CommentedMap({"version": 1, **_plain(options)}))
 
 
-def with_column_changed(text: str, name: str, changes: Mapping[str, Any]) -> str:
-    """The route's text with some keys of one column set anew. The rest stays as it was."""
+def with_options(text: str, options: Mapping[str, Any]) -> str:
+    """The route's text with some keys set anew, or taken out where they are None. The rest stays as it was."""
+    if not options:
+        return text
     document = parse(text, "the route")
-    for column in document.get("columns") or ():
-        if str(column.get("name")) == name:
-            for key, value in changes.items():
-                aliases = ("dateFormat", "additionalData") if key == "dateFormats" else ()
-                column[next((alias for alias in aliases if alias in column), key)] = _plain(value)
-    return dump(document, like=text)
+    comments = _lone_comments(text, document)
+    _set(document, options, FLAGS.values(), before=("detected", "columns"))
+    return comments + dump(document, like=text)
+
+
+def with_column_changed(text: str, name: str, changes: Mapping[str, Any]) -> str:
+    columns = parse(text, "the route").get("columns") or ()
+    return with_columns_changed(text, [changes if str(column.get("name")) == name else {} for column in columns])
+
+
+def with_columns_changed(text: str, changes: Sequence[Mapping[str, Any]]) -> str:
+    """Likewise for each column in turn. Changes past the last column add columns."""
+    if not any(changes):
+        return text
+    document = parse(text, "the route")
+    comments = _lone_comments(text, document)
+    columns = document["columns"] = document.get("columns") or []
+    for position, own in enumerate(changes):
+        if position == len(columns):
+            columns.append(CommentedMap())
+        _set(columns[position], own, Column.model_fields.values())
+    return comments + dump(document, like=text)
+
+
+def _set(
+    mapping: CommentedMap, changes: Mapping[str, Any], fields: Iterable[FieldInfo], before: Sequence[str] = ()
+) -> None:
+    """A key keeps the spelling that the file has for it. A new one comes last, but ahead of the keys in `before`."""
+    aliases = {
+        field.alias: field.validation_alias.choices
+        for field in fields
+        if isinstance(field.validation_alias, AliasChoices)
+    }
+    for key, value in changes.items():
+        key = next((alias for alias in aliases.get(key, ()) if isinstance(alias, str) and alias in mapping), key)
+        if value is None:
+            mapping.pop(key, None)
+        elif key in mapping:
+            mapping[key] = _plain(value)
+        else:
+            mapping.insert(
+                next((n for n, own in enumerate(mapping) if own in before), len(mapping)), key, _plain(value)
+            )
+
+
+def _lone_comments(text: str, document: CommentedMap) -> str:
+    """A file of comments alone has no document to keep them in."""
+    return "" if document else text.rstrip("\n") + "\n" * bool(text)
 
 
 def extended(text: str, detected: Detected, inherited: Iterable[Column], columns: Iterable[Column]) -> str:
     """The route's text with more columns and the fields that it has now met. The rest stays as it was."""
     document = parse(text, "the route")
-    # A file of comments alone has no document to keep them in.
-    comments = "" if document else text.rstrip("\n") + "\n" * bool(text)
+    comments = _lone_comments(text, document)
     found = _plain(detected.model_dump(exclude_defaults=True))
     for key in ("detected", "columns"):
         if key not in document:

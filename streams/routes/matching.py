@@ -21,6 +21,11 @@ def paths_of(route: Route) -> list[str]:
     return list(dict.fromkeys(column.path for column in route.file_columns if column.path))
 
 
+def is_a_choice(route: Route) -> bool:
+    """Paths that a person wrote are a choice among the fields, not a list of all of them."""
+    return bool(paths_of(route)) and route.detected is None and not route.on_new_column
+
+
 def match(route: Route, dialect: Dialect, fields: Sequence[str]) -> dict[str, str]:
     """For each field that the route knows and the file has, the file's spelling of it."""
     known = known_fields(route)

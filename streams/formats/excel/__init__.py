@@ -53,6 +53,10 @@ def _sheets(content: Content) -> list[Sheet]:
     return kept(content, "sheets", read)
 
 
+def sheet_names(content: Content) -> list[str]:
+    return [sheet.name for sheet in _sheets(content)]
+
+
 def _open(data: bytes) -> list[Sheet]:
     if not data.startswith(b"PK"):
         from streams.formats.excel import xls

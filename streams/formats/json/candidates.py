@@ -110,7 +110,7 @@ def _array(cursor: Cursor, path: Steps) -> list[Candidate]:
         count += records.height
     objects = [element for element in elements if isinstance(element, dict)]
     if 2 * len(objects) > len(elements):
-        fields = len({path for element in objects for path in _paths(element)})
+        fields = len({path for element in objects for path in leaves(element)})
     elif str(path[-1]).lower() in _USUAL_NAMES and all(isinstance(element, list) for element in elements):
         fields = max(map(len, elements), default=0)
     else:
@@ -118,7 +118,8 @@ def _array(cursor: Cursor, path: Steps) -> list[Candidate]:
     return [Candidate((*path, Wildcard.ELEMENTS), count, fields)]
 
 
-def _paths(value: Any, path: Steps = ()) -> list[Steps]:
+def leaves(value: Any, path: Steps = ()) -> list[Steps]:
+    """The paths of the values in nested objects."""
     if not (isinstance(value, dict) and value and len(path) < _DEEPEST):
         return [path]
-    return [leaf for key, member in value.items() for leaf in _paths(member, (*path, key))]
+    return [leaf for key, member in value.items() for leaf in leaves(member, (*path, key))]

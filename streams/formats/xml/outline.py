@@ -9,7 +9,7 @@ from streams.formats.xml.names import label
 from streams.model import limits
 from streams.model.names import match_key
 
-_MARKUP = re.compile(
+MARKUP = re.compile(
     r"""<!--.*?(?:-->|\Z)|<\?.*?(?:\?>|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<![A-Z](?:[^<>\["']|"[^"]*"|'[^']*')*+"""
     rf"""|<(?P<closes>/?)(?P<name>{PREFIXED_NAME})(?P<rest>(?:[^<>"']++|"[^<"]*+"|'[^<']*+')*+)>"""
     r"(?P<text>(?=\s*(?:[^<\s]|<!\[)))?",
@@ -57,14 +57,14 @@ class Element:
 
 def prolog_length(text: str) -> int | None:
     """Where the first element starts."""
-    return next((markup.start() for markup in _MARKUP.finditer(text) if markup["name"]), None)
+    return next((markup.start() for markup in MARKUP.finditer(text) if markup["name"]), None)
 
 
 def outline(text: str) -> Element:
     """The document, whose children are its root elements."""
     document = Element()
     open_: list[tuple[Element, set[str]]] = [(document, set())]
-    for closes, name, rest, text_follows in (m.groups() for m in _MARKUP.finditer(text) if m["name"]):
+    for closes, name, rest, text_follows in (m.groups() for m in MARKUP.finditer(text) if m["name"]):
         parent, siblings = open_[-1]
         if closes:
             if depth := next((n for n in range(len(open_) - 1, 0, -1) if open_[n][0].written == name), None):

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
+from streams.formats.contract import Content
+from streams.formats.options import Dialect
 from streams.ingest.cutting import cut
 from streams.ingest.sources import Source, open_sources
 from streams.model.chunk import Chunk, Outcome, Records
@@ -17,6 +19,8 @@ from streams.pipeline.session import Sessions
 from streams.process.stage import process
 from streams.routes.catalog import Catalog
 from streams.routes.effective import effective
+from streams.values.texts import as_text
+from streams.values.types import parse_type
 
 _SHOWN_BYTES = 1 << 20
 
@@ -27,6 +31,17 @@ class Preview:
     routed: Routed
     # Of the file's first records. None if it has none.
     outcome: Outcome | None
+
+    @property
+    def types(self) -> dict[str, str]:
+        """By column, and without Nullable."""
+        types = self.outcome.plan.column_types if self.outcome else {}
+        return {column: parse_type(type_).name for column, type_ in types.items()}
+
+    def rows(self, limit: int) -> list[tuple[str | None, ...]]:
+        """The first ones, as text."""
+        rows = self.outcome.rows.head(limit) if self.outcome else pl.DataFrame()
+        return list(zip(*(as_text(rows.get_column(column)) for column in self.types if rows.height), strict=True))
 
 
 def routes_of(catalog: Catalog, path: Path, named: str | None) -> Iterator[tuple[Source, Routed]]:
@@ -42,18 +57,22 @@ def routes_of(catalog: Catalog, path: Path, named: str | None) -> Iterator[tuple
                 yield source, routing.complete(routing.choose(catalog, source, named, describe), source, describe)
 
 
-def preview(source: Source, routed: Routed) -> Preview:
-    dialect = routed.dialect.model_copy(update={"chunk_bytes": _SHOWN_BYTES, "chunk_records": None})
-    frames, notices = [], list(routed.notices)
-    for records in cut(source.content, dialect):
-        frames.append(records.frame)
+def first_records(content: Content, dialect: Dialect) -> Records:
+    """Those that a preview looks at."""
+    frames, notices = [], list[str]()
+    for records in cut(content, dialect.model_copy(update={"chunk_bytes": _SHOWN_BYTES, "chunk_records": None})):
+        frames += [records.frame] if records.frame.height else []
         notices += records.notices
         if sum(frame.estimated_size() for frame in frames) >= _SHOWN_BYTES / 2:
             break
-    routed, frames = replace(routed, notices=notices), [frame for frame in frames if frame.height]
-    if not frames:
+    return Records(pl.concat(frames, how="vertical_relaxed") if frames else pl.DataFrame(), notices=tuple(notices))
+
+
+def preview(source: Source, routed: Routed) -> Preview:
+    dialect, records = routed.dialect, first_records(source.content, routed.dialect)
+    routed = replace(routed, notices=[*routed.notices, *records.notices])
+    if not records.frame.height:
         return Preview(source.file, routed, None)
     route, context = effective(routed.file.route, dialect), plans.context_of(source, routed.choice.groups)
     plan = plans.plan_for(routed.catalog, routed.file, route, dialect, None, context)
-    records = Records(pl.concat(frames, how="vertical_relaxed"))
     return Preview(source.file, routed, process(Chunk(0, 0, plan, records), key_of(routed.catalog)))

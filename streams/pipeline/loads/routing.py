@@ -112,8 +112,7 @@ def complete(routed: Routed, source: Source, describe: Describe) -> Routed:
     if not file.text:
         text = documents.new_route(file.name, source.file, routed.catalog.flags_to_keep())
         routed = replace(routed, file=(file := replace(file, text=text)))
-    # Paths that a person wrote are a choice among the fields, not a list of all of them.
-    chosen = bool(matching.paths_of(route)) and route.detected is None and not route.on_new_column
+    chosen = matching.is_a_choice(route)
     if route.file_columns and not chosen:
         fields = fields_of(source, dialect, route)
         if not (new := matching.new_fields(route, dialect, fields)):
@@ -125,7 +124,7 @@ def complete(routed: Routed, source: Source, describe: Describe) -> Routed:
         if route.new_columns != "add":
             fate = "kept in _extra" if route.new_columns == "extra" else "ignored"
             return replace(routed, notices=[f"Not in the route, and so {fate}: {', '.join(new)}."])
-    inference = infer(_frames(source.content, dialect), dialect, route)
+    inference = infer(frames(source.content, dialect), dialect, route)
     check_charset(inference.causes.get(Cause.UNDECODABLE, 0), inference.read, dialect)
     if not route.file_columns and not (inference.read and inference.columns):
         raise FileError("it has no records to infer a route from. Load a file that has some first")
@@ -156,7 +155,7 @@ def extend(catalog: Catalog, file: RouteFile, inference: Inference, table: Table
     return catalog.build(file.name, text), notices + inference.notices
 
 
-def _frames(content: Content, dialect: Dialect) -> Iterator[pl.DataFrame]:
+def frames(content: Content, dialect: Dialect) -> Iterator[pl.DataFrame]:
     return (records.frame for records in cut(content, dialect.model_copy(update={"chunk_records": None})))
 
 

@@ -1,0 +1,1 @@
+"""Routes in the making: a sample and a person's choices in, a route file and its preview out."""
