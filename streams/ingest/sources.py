@@ -4,20 +4,21 @@ import bz2
 import gzip
 import io
 import lzma
-import shutil
 import sys
 import tarfile
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from streams.formats.contract import Content
+from streams.ingest import pgp
+from streams.ingest.fetched import Fetched, Origin
+from streams.ingest.spool import Spool
 from streams.model import limits
 from streams.model.errors import FileError
 
@@ -34,7 +35,7 @@ _COMPRESSIONS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
     (b"\x28\xb5\x2f\xfd",): zstd.open,
     tuple(b"BZh%d%s" % (level, start) for level in range(1, 10) for start in (b"1AY&SY", b"\x17rE8P")): bz2.open,
 }
-_PACKED_SUFFIXES = {".gz", ".gzip", ".xz", ".zst", ".zstd", ".bz2", ".tgz", ".jzip"}
+_PACKED_SUFFIXES = {".gz", ".gzip", ".xz", ".zst", ".zstd", ".bz2", ".tgz", ".jzip", *pgp.SUFFIXES}
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError)
 # A workbook is a zip too, but its format reads it whole.
 _WORKBOOK_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}
@@ -54,6 +55,8 @@ class Source:
     # Of a file that holds several tables: the one meant, and the options that pick it.
     part: str | None = None
     picks: dict[str, Any] = field(default_factory=dict)
+    # None for a local file.
+    origin: Origin | None = None
 
 
 class _Bounded(io.RawIOBase):
@@ -90,6 +93,17 @@ class _Bounded(io.RawIOBase):
         return True
 
 
+@dataclass(frozen=True)
+class _Counted:
+    stream: IO[bytes]
+    count: Callable[[int], None]
+
+    def read(self, size: int) -> bytes:
+        data = self.stream.read(size)
+        self.count(len(data))
+        return data
+
+
 @contextmanager
 def _as_file_error() -> Iterator[None]:
     try:
@@ -105,35 +119,53 @@ def shown_name(path: Path, folder: Path | None = None) -> str:
     return str(path.relative_to(folder) if folder else path.name).encode(errors="replace").decode()
 
 
-def open_sources(path: Path, stack: ExitStack, folder: Path | None = None) -> list[Source]:
+def open_sources(
+    given: Path | Fetched, stack: ExitStack, folder: Path | None = None, decrypt: pgp.Decrypt | None = None
+) -> list[Source]:
     """The sources stay readable until `stack` closes. What is appended to the file from now on is not read."""
     with _as_file_error():
-        readable = path
-        if not (path.is_file() or path.is_dir()):
-            # A pipe can be read only once.
-            readable = _spooled(stack.enter_context(path.open("rb")), stack)
-        stat = readable.stat()
-        unpacker = _Unpacker(stack, max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * stat.st_size))
-        opener = partial(_open_plain, readable, stat.st_size)
-        found = list(unpacker.contents(shown_name(path, folder), shown_name(path), opener, depth=0))
+        if isinstance(given, Fetched):
+            path, shown, origin, modified_ns = given.path, given.file, given.origin, given.modified_ns
+            spool = stack.enter_context(closing(given.copy()))
+            size, opener = spool.size, partial(_open_copy, spool.open)
+        else:
+            path, shown, origin = given, shown_name(given, folder), None
+            size, opener = _local(given, stack)
+            modified_ns = given.stat().st_mtime_ns
+        unpacker = _Unpacker(stack, max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * size), decrypt)
+        found = list(unpacker.contents(shown, shown_name(path), opener, depth=0))
     if not found:
         raise FileError("the archive is empty")
-    return [Source(file, file.rpartition("/")[2], path, stat.st_mtime_ns, content) for file, content in found]
+    return [
+        Source(file, _own_name(file, shown, path), path, modified_ns, content, origin=origin) for file, content in found
+    ]
+
+
+def _own_name(file: str, shown: str, path: Path) -> str:
+    return shown_name(path) if file == shown else file.rpartition("/")[2]
+
+
+def _local(path: Path, stack: ExitStack) -> tuple[int, Any]:
+    """The file's size, and what opens it."""
+    if path.is_file() or path.is_dir():
+        size = path.stat().st_size
+        return size, partial(_open_plain, path, size)
+    # A pipe can be read only once.
+    spool = stack.enter_context(closing(Spool()))
+    copy = spool.add(stack.enter_context(path.open("rb")))
+    return spool.size, partial(_open_copy, copy)
 
 
 @contextmanager
-def _open_plain(path: Path, size: int = sys.maxsize) -> Iterator[Any]:
+def _open_plain(path: Path, size: int) -> Iterator[Any]:
     with _as_file_error():
         stream = path.open("rb")
     with stream:
         yield _Bounded(stream, size)
 
 
-def _spooled(stream: Any, stack: ExitStack) -> Path:
-    path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="streams-"))) / "content"
-    with path.open("wb") as copy:
-        shutil.copyfileobj(stream, copy)
-    return path
+def _open_copy(open_spooled: Callable[[], IO[bytes]]) -> Any:
+    return _Bounded(open_spooled())
 
 
 @dataclass
@@ -141,6 +173,9 @@ class _Unpacker:
     stack: ExitStack
     # Bytes that may still be unpacked.
     room: int
+    decrypt: pgp.Decrypt | None
+    # Where entries and decrypted bytes are copied. Once anything is decrypted, all that follows is sealed.
+    spool: Spool | None = None
 
     def contents(self, file: str, name: str, opener: Opener, depth: int) -> Iterator[tuple[str, Content]]:
         with opener() as stream:
@@ -148,10 +183,13 @@ class _Unpacker:
         unpack = next((unpack for magic, unpack in _COMPRESSIONS.items() if head.startswith(magic)), None)
         entries = self._zip if head.startswith((b"PK\x03\x04", b"PK\x05\x06")) else None
         entries = self._tar if head[257:263] in (b"ustar\0", b"ustar ") else entries
-        if (unpack or entries) and depth >= limits.PACKING_DEPTH:
+        encrypted = not (unpack or entries) and pgp.is_encrypted(head)
+        if (unpack or entries or encrypted) and depth >= limits.PACKING_DEPTH:
             raise FileError(f"it is packed more than {limits.PACKING_DEPTH} levels deep, which is the limit")
-        if unpack:
-            inner = PurePosixPath(name).stem if PurePosixPath(name).suffix.lower() in _PACKED_SUFFIXES else name
+        inner = PurePosixPath(name).stem if PurePosixPath(name).suffix.lower() in _PACKED_SUFFIXES else name
+        if encrypted:
+            yield from self.contents(file, inner, self._decrypted(opener), depth + 1)
+        elif unpack:
             yield from self.contents(file, inner, partial(self._through, opener, unpack), depth + 1)
         elif entries and (listed := entries(opener)) is not None:
             for entry, open_entry in listed:
@@ -165,6 +203,18 @@ class _Unpacker:
     def _through(self, opener: Callable[[], Any], unpack: Callable[[IO[bytes]], Any]) -> Iterator[Any]:
         with opener() as packed, unpack(packed) as stream:
             yield _Bounded(stream, limit=self.room)
+
+    def _decrypted(self, opener: Opener) -> Opener:
+        """Decrypts once and to the end, so that no byte is used before the whole is known to be genuine."""
+        if self.decrypt is None:
+            raise FileError("it is encrypted, and this command does not decrypt. Use `streams load`")
+        self.spool = self.stack.enter_context(closing(Spool(sealed=True)))
+        with opener() as encrypted, self.decrypt(encrypted) as clear:
+            return self._copied(_Counted(clear, self._take))
+
+    def _copied(self, stream: Any) -> Opener:
+        self.spool = self.spool or self.stack.enter_context(closing(Spool()))
+        return partial(_open_copy, self.spool.add(stream))
 
     def _take(self, size: int) -> None:
         self.room -= size
@@ -197,8 +247,8 @@ class _Unpacker:
         with opener() as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
             for member in filter(tarfile.TarInfo.isfile, archive):
                 self._take(member.size)
-                copy = _spooled(archive.extractfile(member), self.stack)
-                entries.append((member.name.encode(errors="replace").decode(), partial(_open_plain, copy)))
+                name = member.name.encode(errors="replace").decode()
+                entries.append((name, self._copied(archive.extractfile(member))))
             # tarfile takes a cut between entries for the end. The real end is two blocks of zeros.
             if stream.tell() < archive.offset + 512 or any(stream.read(512)):
                 raise EOFError("it has no end mark")

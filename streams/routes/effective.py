@@ -1,6 +1,6 @@
 """Spells out a route's shorthands as plain columns, so that the stages need know only those."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from streams.formats.options import Dialect
 from streams.model.names import match_key
@@ -36,13 +36,23 @@ def effective(route: Route, dialect: Dialect | None = None) -> Route:
             columns = [column for column in columns if column.expression or column.field in present]
         number = max(route.audit_sid_column_number or 0, 0)
         own_sid = [name for name, field in present.items() if field in dialect.fields[number - 1 : number]]
-    columns = [_marked(column, route) for column in _with_audit_sid(columns, route, own_sid)]
+    columns = [*_with_audit_sid(columns, route, own_sid), *_path_columns(route)]
+    columns = [_marked(column, route) for column in columns]
     if route.add_date_id:
         columns = [column for column in columns if column.name != DATE_ID]
         columns.append(Column(name=DATE_ID, type="Int32", expression='toInt(loadTime.format("yyyyMMdd"))'))
     # Fields stay known even where their column goes, so that none of them counts as new.
     known = Detected(fields=tuple(matching.known_fields(route)))
     return route.model_copy(update={"columns": tuple(columns), "detected": known})
+
+
+def _path_columns(route: Route) -> Iterator[Column]:
+    """A field of the file keeps its name. A generated column of that name is taken to stand for the parameter."""
+    taken = {column.name: column for column in route.columns}
+    for parameter, type_ in route.path_columns.items():
+        name = f"path_{parameter}" if parameter in taken and not taken[parameter].expression else parameter
+        if name not in taken:
+            yield Column(name=name, type=type_, expression=f'groups["{parameter}"]')
 
 
 def _with_audit_sid(columns: list[Column], route: Route, own_fields: list[str]) -> list[Column]:

@@ -7,22 +7,22 @@ import re
 from streams.ingest.survey import Survey
 from streams.model.receipt import Status
 from streams.pipeline.loads.job import Job
-from streams.pipeline.loads.routing import Routed
+from streams.routes.options import Route
 from streams.store.ledger import Entry
 from streams.store.store import Store
 
 
-def identity(content_hash: str, routed: Routed, path: str) -> str:
+def identity(content_hash: str, route: Route, path: str, groups: dict[str, str]) -> str:
     """The content, and whatever else decides the rows: the part that is read, and values from outside it."""
-    route = routed.file.route
     formulas = " ".join(filter(None, [route.filter, *(column.expression for column in route.columns)]))
     outside = {
         "fileName": path.rpartition("/")[2],
         "filePath": path,
-        "groups": {key: text for key, text in routed.choice.groups.items() if key != "0"},
+        "groups": {key: text for key, text in groups.items() if key != "0"},
         "customArgs": route.custom_args,
     }
     deciding = {name: value for name, value in outside.items() if re.search(rf"\b{name}\b", formulas)}
+    deciding |= {f"{{{name}}}": groups[name] for name in route.path_columns if name in groups}
     deciding |= route.model_dump(include={"sheet", "html_table", "record_path", "record_tag"}, exclude_none=True)
     variant = hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:16] if deciding else ""
     return f"{content_hash}:{variant}"
@@ -35,10 +35,13 @@ class History:
         self._store = store
         self._by_head: dict[int, list[Entry]] = {}
         self._by_name: dict[tuple[str, str], Entry] = {}
+        self._unfinished: dict[tuple[str, str], Entry] = {}
         for entry in store.ledger.alike({head for job in jobs for head in job.heads}, {job.entry.file for job in jobs}):
             self._by_head.setdefault(entry.head, []).append(entry)
             if entry.status == Status.DONE:
                 self._by_name[entry.table, entry.file] = entry
+            elif entry.status == Status.LOADING and not entry.publishing:
+                self._unfinished[entry.table, entry.file] = entry
 
     def alike(self, job: Job) -> list[Entry]:
         """The latest first."""
@@ -64,6 +67,10 @@ class History:
                 job.repeat(earlier)
                 return True
         return False
+
+    def interrupted(self, job: Job) -> Entry | None:
+        """The unfinished load of what a remote address held before. No one can fetch that again to resume it."""
+        return self._unfinished.get((job.entry.table, job.entry.file))
 
     def _is_repeated(self, earlier: Entry, entry: Entry) -> bool:
         if earlier.status == Status.REPLACED:

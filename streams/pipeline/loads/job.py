@@ -11,6 +11,7 @@ from polars.exceptions import PanicException
 from streams.ingest.sources import Source
 from streams.model.errors import FileError, RouteError, StreamsError
 from streams.model.receipt import Receipt, Status
+from streams.routes.catalog import Catalog
 from streams.routes.options import Route
 from streams.store.dead_letters import Count
 from streams.store.ledger import Entry
@@ -23,6 +24,8 @@ class Job:
     """A load, from its planning to its receipt."""
 
     entry: Entry
+    # What its route is read through: a connection may add defaults to the work folder's.
+    catalog: Catalog
     # As far as it is known: the file's name alone decides the first guess.
     route: Route
     source: Source | None = None
@@ -52,6 +55,9 @@ class Job:
         reason = f"the same content came in as {earlier.file}, load {earlier.load}"
         self.entry = self.entry.ended(Status.DUPLICATE, reason)
 
+    def result(self, receipt: Receipt) -> "Result":
+        return Result(receipt, self.route, self.rejects, self.wrong_route, self.repeats.load if self.repeats else None)
+
 
 @dataclass(frozen=True)
 class Result:
@@ -59,6 +65,8 @@ class Result:
     route: Route
     rejects: list[Count]
     wrong_route: bool
+    # Of a duplicate: the load that has its rows.
+    repeats: int | None = None
 
 
 @contextmanager

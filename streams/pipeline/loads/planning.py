@@ -48,7 +48,7 @@ class Planner:
                 job.fail(error)
 
     def _plan(self, job: Job, source: Source, history: History) -> None:
-        entry, describe = job.entry, self._store.tables.describe
+        entry, origin, describe = job.entry, source.origin, self._store.tables.describe
         found = survey(source.content, (earlier.size for earlier in history.alike(job)))
         entry.size, entry.hash, entry.head, entry.modified_ns = (
             found.size,
@@ -57,12 +57,14 @@ class Planner:
             source.modified_ns,
         )
         with self._catalog.locked(f"route {entry.route}"):
-            routed = routing.choose(self._catalog, source, self._named, describe)
+            routed = routing.choose(job.catalog, source, origin.route if origin else self._named, describe)
             job.route, file = routed.file.route, routed.file
             job.route_only = job.route.generate_config_only or job.route.generate_sql_file_only
             entry.route, entry.table, entry.route_reason = file.name, file.table, routed.choice.reason
+            if origin and origin.route and file.text:
+                entry.route_reason = "it is the route of this source"
             context = plans.context_of(source, routed.choice.groups, self._store.id, self._lane)
-            entry.identity = identity(found.hash, routed, context["path"])
+            entry.identity = identity(found.hash, job.route, context["path"], context["groups"])
             staging = self.replacements.setdefault(file.table, _staging_name()) if job.route.mode == "replace" else None
             if not job.route_only and history.settles(job, self._force, staging):
                 return
@@ -75,13 +77,15 @@ class Planner:
             table, entry.audit_table = self._table(routed, route)
             self._save(routed, route)
         plan = plans.plan_for(self._catalog, routed.file, route, routed.dialect, table, context)
-        if staging or route.max_rejects or not table.is_audited:
+        if staging or route.max_rejects or not table.is_audited or (origin and origin.is_query):
             staged = self._stage(routed, route, table, staging)
             plan = plan.model_copy(update={"table": staged, "guarded": True})
         entry.plan, entry.route_version = plan.model_dump_json(), plan.route_version
         log.debug("%s is read as %s.", entry.file, routed.dialect.model_dump(exclude_defaults=True, exclude={"found"}))
         entry.notices = [*routed.dialect.notices, *routed.notices]
-        if not self._force:
+        if origin:
+            entry.follows, job.supersedes = origin.follows, job.supersedes or history.interrupted(job)
+        if not self._force and not (origin and origin.is_query):
             history.relate(job, found)
 
     def _table(self, routed: Routed, route: Route) -> tuple[Table, str]:

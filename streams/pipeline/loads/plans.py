@@ -34,12 +34,13 @@ _NOT_SENT = {name for group in _UNNEEDED for name in group.model_fields} | {"on_
 
 def context_of(source: Source, groups: dict[str, str], destination: str = "", lane: int = 0) -> dict[str, Any]:
     """What stays the same for a load, whatever becomes of its route."""
+    origin = source.origin
     return {
         "destination": destination,
         "lane": lane,
         "file": source.content.name,
-        "path": str(source.path.absolute()).encode(errors="replace").decode(),
-        "groups": groups,
+        "path": (origin.address if origin else str(source.path.absolute())).encode(errors="replace").decode(),
+        "groups": groups | origin.groups if origin else groups,
         "started": datetime.now(UTC),
     }
 

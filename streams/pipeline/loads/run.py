@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypeVar
 
+from streams.ingest.fetched import Fetched, Origin
 from streams.ingest.sources import Source, open_sources, shown_name
 from streams.ingest.survey import heads, survey
 from streams.model.errors import FileError, RouteError
+from streams.pipeline.decryption import decrypter
 from streams.pipeline.loads import routing
 from streams.pipeline.loads.job import Job, Result
 from streams.pipeline.loads.owner import Owner, Watcher
@@ -17,6 +20,7 @@ from streams.routes.catalog import RouteFile
 from streams.store.ledger import Entry
 
 BATCH_FILES, BATCH_BYTES = 200, 32 << 20
+Given = TypeVar("Given", bound=Path | Fetched)
 
 
 def new_entry(name: str, file: RouteFile) -> Entry:
@@ -45,13 +49,13 @@ class Run:
         self._owners: dict[Session, Owner] = {}
 
     def load(
-        self, paths: Iterable[Path], several: bool, folder: Path | None = None
-    ) -> Iterator[tuple[Path, list[Result]]]:
+        self, paths: Iterable[Given], several: bool, folder: Path | None = None
+    ) -> Iterator[tuple[Given, list[Result]]]:
         """Each path in turn with its results, one for each file in it. Their rows are durable by then.
 
         `several` says whether there is more than one path. Files within `folder` are named with their subfolders.
         """
-        waiting: list[tuple[Path, list[Job]]] = []
+        waiting: list[tuple[Given, list[Job]]] = []
         for group in _grouped(paths):
             with ExitStack() as stack:
                 opened = [(path, self._jobs(path, stack, folder)) for path in group]
@@ -66,45 +70,50 @@ class Run:
             owner.replace_tables()
         yield from (self._reported(path, jobs) for path, jobs in waiting)
 
-    def _reported(self, path: Path, jobs: list[Job]) -> tuple[Path, list[Result]]:
-        results = [Result(job.receipt, job.route, job.rejects, job.wrong_route) for job in jobs if job.receipt]
+    def _reported(self, path: Given, jobs: list[Job]) -> tuple[Given, list[Result]]:
+        results = [job.result(job.receipt) for job in jobs if job.receipt]
         for result in results:
             self._sessions.notifier.add(result)
         return path, results
 
-    def _jobs(self, path: Path, stack: ExitStack, folder: Path | None) -> list[Job]:
+    def _jobs(self, given: Path | Fetched, stack: ExitStack, folder: Path | None) -> list[Job]:
+        if isinstance(given, Fetched):
+            packed = self._job(given.file, given.path.name, given.path, given.origin)
+        else:
+            packed = self._job(shown_name(given, folder), given.name, given, None)
         try:
-            sources = open_sources(path, stack, folder)
+            sources = open_sources(given, stack, folder, lambda stream: decrypter(self._catalog, packed.route)(stream))
             for source in sources if len(sources) > 1 else ():
                 # Damage to any entry fails the archive before a row of it is sent.
                 survey(source.content)
-        except FileError as error:
-            job = self._job(shown_name(path, folder), path.name, path)
-            job.fail(error)
-            return [job]
-        return [job for source in sources for job in self._jobs_of(source)]
+        except (FileError, RouteError) as error:
+            if packed.is_open:
+                packed.fail(error)
+            return [packed]
+        return [job for source in sources for job in self._jobs_of(source, packed)]
 
-    def _jobs_of(self, source: Source) -> list[Job]:
-        whole = self._job(source.file, source.name, source.path)
+    def _jobs_of(self, source: Source, packed: Job) -> list[Job]:
+        is_entry = source.file != packed.entry.file
+        whole = self._job(source.file, source.name, source.path, source.origin) if is_entry else packed
         try:
             if whole.is_open:
-                first, file = heads(source.content), self._catalog.get(whole.entry.route)
-                return [
-                    Job(new_entry(part.file, file), file.route, part, first) for part in routing.parts(source, file)
-                ]
+                first, file = heads(source.content), whole.catalog.get(whole.entry.route)
+                parts = routing.parts(source, file)
+                return [Job(new_entry(part.file, file), whole.catalog, file.route, part, first) for part in parts]
         except FileError as error:
             whole.fail(error)
         return [whole]
 
-    def _job(self, shown: str, name: str, path: Path) -> Job:
+    def _job(self, shown: str, name: str, path: Path, origin: Origin | None) -> Job:
         """Under the route that the name points to. The file's columns may yet show that it needs another."""
+        catalog, named = (origin.catalog, origin.route) if origin else (self._catalog, self._named)
         try:
-            file = self._catalog.get(routing.named_for(self._catalog, name, path, self._named).name)
+            file = catalog.get(routing.named_for(catalog, name, path, named).name)
         except (FileError, RouteError) as error:
-            job = Job(new_entry(shown, self._catalog.get("")), self._catalog.defaults())
+            job = Job(new_entry(shown, self._catalog.get("")), self._catalog, self._catalog.defaults())
             job.fail(error)
             return job
-        return Job(new_entry(shown, file), file.route)
+        return Job(new_entry(shown, file), catalog, file.route)
 
     def _batches(self, jobs: Iterable[Job]) -> Iterator[tuple[Owner, list[Job]]]:
         """Runs of jobs that can go through each step together.
@@ -139,13 +148,13 @@ def _has_hooks(job: Job) -> bool:
     return bool(job.route.on_start_expression or job.route.on_end_expression)
 
 
-def _grouped(paths: Iterable[Path]) -> Iterator[list[Path]]:
-    group: list[Path] = []
+def _grouped(paths: Iterable[Given]) -> Iterator[list[Given]]:
+    group: list[Given] = []
     size = 0
     for path in paths:
         group.append(path)
         with suppress(OSError):
-            size += path.stat().st_size
+            size += path.stat().st_size if isinstance(path, Path) else path.size
         if len(group) >= BATCH_FILES or size >= BATCH_BYTES:
             yield group
             group, size = [], 0
