@@ -14,8 +14,14 @@ def _name(word: str) -> str | None:
     return _NAMES.get(word.lstrip("-").partition("=")[0]) if word.startswith("-") else None
 
 
+def _encrypt_as_command(word: str) -> list[str]:
+    flag, equals, password = word.partition("=")
+    return [word] if flag not in ("-encrypt", "--encrypt") else ["encrypt", password] if equals else ["encrypt"]
+
+
 def rewritten(words: list[str], commands: Collection[str]) -> list[str]:
     """`-skipLines 2`, `-createTable=true` and `-customArgs 1 red 2 green` as flags. Alone, they mean `load`."""
+    words = [part for word in words for part in _encrypt_as_command(word)]
     flags, others, rest = list[str](), list[str](), list(words)
     while rest and rest[0] != "--":
         word = rest.pop(0)

@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,15 @@ from pydantic import ValidationError
 
 from streams.model.errors import RouteError
 from streams.routes import checking, documents, layers
-from streams.routes.options import ConnectionOptions, Route, ServiceOptions
+from streams.routes.options import Route, ServiceOptions
+from streams.routes.options.secrets import map_secrets
+from streams.routes.references import Keyring
 
 _SUFFIXES = (".yml", ".yaml")
-# Flags that are about one run, and so do not belong in a route that it infers.
+# Flags that are secret or about one run, and so belong neither in a route that it infers nor in a plan.
 _FOR_ONE_RUN = {
-    *ConnectionOptions.model_fields,
+    *layers.SECRET_OPTIONS,
+    *layers.SERVER_OPTIONS,
     *ServiceOptions.model_fields,
     *("generate_config_only", "generate_sql_file_only", "process_id", "allow_empty"),
 }
@@ -113,8 +117,8 @@ class Catalog:
             return built
         path = self.path_of(name)
         saved = layers.from_text(default_text, str(self.default_file)) | layers.from_text(text, str(path))
-        settings = layers.from_environment() | saved | layers.from_flags(self.flags)
-        route = layers.validate(settings, checking.mistakes)
+        settings = layers.expanded(layers.from_environment() | saved | layers.from_flags(self.flags))
+        route = self._with_bound_secrets(layers.validate(settings, checking.mistakes), settings, path, bool(text))
         unsaved = {key for key, setting in settings.items() if setting.line is None} - _FOR_ONE_RUN
         with suppress(ValidationError):
             overruled = Route.model_validate({key: saved[key].value for key in unsaved & saved.keys()})
@@ -123,6 +127,20 @@ class Catalog:
         built = RouteFile(name, path, text, route, settings, given)
         self._built[name] = default_text, built
         return built
+
+    def _with_bound_secrets(self, route: Route, settings: layers.Layer, path: Path, has_text: bool) -> Route:
+        """What a route inherits is resolved as default.yml says, even if the route has a Vault role of its own."""
+        bound = {}
+        for name in settings.keys() & layers.SECRET_OPTIONS - {"vault_role_id", "vault_password"}:
+            keyring = self.keyring(None if has_text and settings[name].source != str(path) else route)
+            place = f"{settings[name].place()}: {layers.key_of(name)}"
+            bound[name] = map_secrets(getattr(route, name), partial(keyring.bound, place=place))
+        return route.model_copy(update=bound)
+
+    def keyring(self, route: Route | None = None) -> Keyring:
+        route = route or self.defaults()
+        key_file = self._located(route, "encryption_key_file") or self.root / "encryption.key"
+        return Keyring(key_file, route.vault_url, route.vault_role_id, route.vault_password)
 
     def flags_to_keep(self) -> dict[str, Any]:
         """The flags that belong in a newly inferred route, so that the next file loads without them."""

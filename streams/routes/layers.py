@@ -3,17 +3,29 @@
 import difflib
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, get_args
 
-from pydantic import AliasChoices, BaseModel, ValidationError
+from pydantic import AliasChoices, BaseModel, SecretStr, ValidationError
 from pydantic.fields import FieldInfo
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from streams.model.errors import RouteError
 from streams.routes import documents
 from streams.routes.columns import Check, Column
-from streams.routes.options import FLAGS, Detected, Route
+from streams.routes.options import FLAGS, ConnectionOptions, Detected, Route
+from streams.routes.options.notifications import NotificationOptions
+from streams.routes.options.secrets import SecretOptions
+from streams.routes.references import with_variables
+
+
+def _is_secret(annotation: Any) -> bool:
+    return annotation is SecretStr or any(map(_is_secret, get_args(annotation)))
+
+
+SECRET_OPTIONS = {name for name, field in Route.model_fields.items() if _is_secret(field.annotation)}
+# Those that say which servers are talked to, and how.
+SERVER_OPTIONS = {*ConnectionOptions.model_fields, *SecretOptions.model_fields, *NotificationOptions.model_fields}
 
 
 @dataclass(frozen=True)
@@ -77,6 +89,17 @@ def from_text(text: str, source: str) -> Layer:
         for key, value in document.items()
         if value is not None or key not in _NAMES
     }
+
+
+def expanded(layer: Layer) -> Layer:
+    """With variables filled in where servers are named. Secrets wait until they are needed."""
+    changed = {}
+    for name in layer.keys() & SERVER_OPTIONS - SECRET_OPTIONS:
+        try:
+            changed[name] = replace(layer[name], value=with_variables(layer[name].value))
+        except RouteError as error:
+            raise RouteError(f"{layer[name].place()}: {key_of(name)}: {error}") from None
+    return layer | changed
 
 
 def validate(layer: Layer, further: Callable[[Route], Iterable[Mistake]]) -> Route:
