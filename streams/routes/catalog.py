@@ -72,12 +72,12 @@ class Catalog:
     @property
     def folders(self) -> Folders:
         options = self.defaults()
-        data = self._located(options, "data_dir") or self.root
-        incoming = self._located(options, "incoming_folder_path_override") or data / "incoming"
-        archive = self._located(options, "archive_folder_path_override") or data / "archive"
+        data = self.located(options, "data_dir") or self.root
+        incoming = self.located(options, "incoming_folder_path_override") or data / "incoming"
+        archive = self.located(options, "archive_folder_path_override") or data / "archive"
         return Folders(data, incoming, archive, data / "rejected", data / "logs")
 
-    def _located(self, options: Route, name: str) -> Path | None:
+    def located(self, options: Route, name: str) -> Path | None:
         """A relative path starts at the current folder if a flag gives it, and otherwise at the work folder."""
         given: str | None = getattr(options, name)
         return (Path() if name in self.flags else self.root) / Path(given).expanduser() if given else None
@@ -89,7 +89,7 @@ class Catalog:
     def forced(self) -> Path | None:
         """The route file that `useConfigFromPath` names."""
         options = self.defaults()
-        if not (path := self._located(options, "use_config_from_path")):
+        if not (path := self.located(options, "use_config_from_path")):
             return None
         given = Path(options.use_config_from_path or "")
         places = [path, self.root / given, self.configs / given, self.configs / f"{given}.yml"]
@@ -139,7 +139,7 @@ class Catalog:
 
     def keyring(self, route: Route | None = None) -> Keyring:
         route = route or self.defaults()
-        key_file = self._located(route, "encryption_key_file") or self.root / "encryption.key"
+        key_file = self.located(route, "encryption_key_file") or self.root / "encryption.key"
         return Keyring(key_file, route.vault_url, route.vault_role_id, route.vault_password)
 
     def flags_to_keep(self) -> dict[str, Any]:

@@ -25,7 +25,8 @@ def _valid_events(events: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _valid_host(host: str) -> str:
-    if not re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?", host):
+    match = re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:]+\])(?::(\d+))?", host)
+    if not match or int(match[1] or 0) > 65535:
         raise ValueError("give a host, with a port or without, such as mail.example.com:587")
     return host
 
