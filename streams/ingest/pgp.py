@@ -89,19 +89,14 @@ def _feed(pipe: Any, passphrase: str, packed: IO[bytes]) -> None:
 class _Clear(io.RawIOBase):
     def __init__(self, process: "subprocess.Popen[bytes]", feeding: Future[None], status: Path) -> None:
         self._process, self._feeding, self._status = process, feeding, status
-        self._position = 0
 
     def read(self, size: int = -1) -> bytes:
         assert self._process.stdout
         data = self._process.stdout.read(size)
-        self._position += len(data)
         if size < 0 or len(data) < size:
             self._feeding.result()
             _check(self._process.wait(), self._status.read_text(errors="replace"))
         return data
-
-    def tell(self) -> int:
-        return self._position
 
 
 def _check(exit_status: int, status: str) -> None:
