@@ -90,11 +90,11 @@ def background(*arguments: object) -> Iterator[None]:
 
 @contextmanager
 def kafka_with_processors() -> Iterator[str]:
-    from streams.bus import topics
-    from streams.bus.clients import Cluster
+    from streams.bus.cluster import Cluster
+    from streams.routes.options.service import KafkaOptions
 
     with broker() as address, background("process", "--kafka", address), background("process", "--kafka", address):
-        cluster = Cluster(address)
-        while cluster.members(topics.PROCESSORS) < 2:
+        cluster = Cluster(KafkaOptions(kafka=address))
+        while cluster.members(cluster.topics.processors) < 2:
             time.sleep(0.5)
         yield address

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
-from streams.bus import topics
+from streams.bus.topics import Topics
 from tests.harness import Streams, counts, numbered, wait_for
 
 ROUTE = "columns: [{name: id, type: Long}, {name: name}]\n"
@@ -152,7 +152,7 @@ def test_a_cut_that_was_committed_but_not_finished_is_repeated_exactly(tmp_path,
         wait_until_read(streams, 3)
     # As a crash right after sending leaves it, with more lines behind that a fresh cut would take in.
     (identity,), (load,) = streams.query("SELECT id FROM _streams_meta"), streams.query("SELECT load FROM dim_audit")
-    consumer = Consumer({"bootstrap.servers": kafka, "group.id": topics.bridges(identity[0])})
+    consumer = Consumer({"bootstrap.servers": kafka, "group.id": Topics("streams").bridges(identity[0])})
     consumer.commit(offsets=[TopicPartition(topic, 0, 0, f"3 {load[0]}")], asynchronous=False)
     consumer.close()
     produce(kafka, topic, b"3,c")

@@ -17,23 +17,15 @@ from pathlib import Path
 
 POM = Path(__file__).with_name("pom.xml")
 CACHE = Path(__file__).parents[2] / ".cache"
-SETTINGS = """
-process.roles=broker,controller
-node.id=1
-controller.quorum.voters=1@127.0.0.1:{controller_port}
-controller.listener.names=CONTROLLER
-listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller_port}
-advertised.listeners=PLAINTEXT://127.0.0.1:{port}
-log.dirs={folder}/data
-auto.create.topics.enable=true
-offsets.topic.replication.factor=1
-offsets.topic.num.partitions=4
-transaction.state.log.replication.factor=1
-transaction.state.log.min.isr=1
-share.coordinator.state.topic.replication.factor=1
-share.coordinator.state.topic.min.isr=1
-group.initial.rebalance.delay.ms=0
-"""
+SETTINGS = {
+    "process.roles": "broker,controller",
+    "controller.listener.names": "CONTROLLER",
+    "auto.create.topics.enable": "true",
+    "offsets.topic.num.partitions": 4,
+    "group.initial.rebalance.delay.ms": 0,
+    # Its default buffer takes 128 MB of the heap.
+    "log.cleaner.dedupe.buffer.size": 4 << 20,
+}
 
 
 def free_port() -> int:
@@ -56,29 +48,75 @@ def jars() -> Path:
     return folder
 
 
+class Broker:
+    """One node, which can be killed and started again on the same data."""
+
+    def __init__(self, folder: Path, cluster: str, port: int, settings: dict[str, object]) -> None:
+        self.port, self._cluster, self._process = port, cluster, None
+        self._folder, self._settings, self._log = folder, folder / "server.properties", folder / "log"
+        folder.mkdir(parents=True, exist_ok=True)
+        lines = (f"{key}={value}\n" for key, value in (settings | {"log.dirs": folder / "data"}).items())
+        self._settings.write_text("".join(lines))
+
+    def start(self) -> None:
+        # The quick compiler alone starts sooner, and leaves more of a small machine to the pipeline.
+        java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{jars()}/*"]
+        java.append("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
+        if not (self._folder / "data").exists():
+            format_storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={self._cluster}"]
+            subprocess.run([*java, *format_storage, "-c", self._settings], check=True, stdout=subprocess.DEVNULL)
+        with self._log.open("a") as output:
+            self._process = subprocess.Popen([*java, "kafka.Kafka", self._settings], stdout=output, stderr=output)
+
+    def wait_until_serving(self) -> None:
+        deadline = time.monotonic() + 120
+        while not _serves(self.port):
+            if not self._process or self._process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"Kafka did not start:\n{self._log.read_text()[-3000:]}")
+            time.sleep(0.2)
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+
+
+@contextmanager
+def cluster(nodes: dict[int, dict[str, object]]) -> Iterator[list[Broker]]:
+    """Takes each node's settings by its port, and yields the nodes once they serve. Their data is gone afterwards."""
+    identity = urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+    with tempfile.TemporaryDirectory(prefix="streams-kafka-") as folder:
+        brokers = [Broker(Path(folder, str(port)), identity, port, settings) for port, settings in nodes.items()]
+        try:
+            for step in (Broker.start, Broker.wait_until_serving):
+                for node in brokers:
+                    step(node)
+            yield brokers
+        finally:
+            for node in brokers:
+                node.kill()
+
+
+def on_loopback(ports: list[int], protocol: str = "PLAINTEXT") -> dict[int, dict[str, object]]:
+    """The settings of a node for each port."""
+    controllers = [free_port() for _ in ports]
+    shared = SETTINGS | {
+        "controller.quorum.voters": ",".join(f"{n}@127.0.0.1:{port}" for n, port in enumerate(controllers, 1)),
+        "offsets.topic.replication.factor": len(ports),
+        "listener.security.protocol.map": f"CLIENT:{protocol},CONTROLLER:PLAINTEXT",
+        "inter.broker.listener.name": "CLIENT",
+    }
+    return {
+        port: shared | {"node.id": n, "listeners": f"CLIENT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}"}
+        for n, (port, controller) in enumerate(zip(ports, controllers, strict=True), 1)
+    }
+
+
 @contextmanager
 def broker(port: int | None = None) -> Iterator[str]:
-    """Yields its address once it serves. Its data is gone afterwards."""
-    port = port or free_port()
-    java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{jars()}/*"]
-    with tempfile.TemporaryDirectory(prefix="streams-kafka-") as folder:
-        settings, log = Path(folder, "server.properties"), Path(folder, "log")
-        settings.write_text(SETTINGS.format(port=port, controller_port=free_port(), folder=folder))
-        cluster = urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        format_storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "-c", settings]
-        subprocess.run([*java, *format_storage], check=True, stdout=subprocess.DEVNULL)
-        with log.open("w") as output:
-            process = subprocess.Popen([*java, "kafka.Kafka", settings], stdout=output, stderr=output)
-        try:
-            deadline = time.monotonic() + 120
-            while not _serves(port):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    raise RuntimeError(f"Kafka did not start:\n{log.read_text()[-3000:]}")
-                time.sleep(0.2)
-            yield f"127.0.0.1:{port}"
-        finally:
-            process.kill()
-            process.wait()
+    """A single node. Yields its address."""
+    with cluster(on_loopback([port or free_port()])) as (node,):
+        yield f"127.0.0.1:{node.port}"
 
 
 def _serves(port: int) -> bool:

@@ -12,7 +12,7 @@ import fastavro
 import polars as pl
 from fastavro.schema import fingerprint, to_parsing_canonical_form
 
-from streams.bus import topics
+from streams.bus.topics import Topics
 from streams.model import limits
 from streams.model.chunk import DEAD_LETTERS, RESOLVED, Chunk, Outcome, Records, Tally
 from streams.model.errors import FileError
@@ -61,20 +61,20 @@ def _payloads(frame: pl.DataFrame) -> list[bytes]:
     return _payloads(frame[: frame.height // 2]) + _payloads(frame[frame.height // 2 :])
 
 
-def from_chunk(chunk: Chunk, topic: str = topics.FILES) -> Message:
+def from_chunk(chunk: Chunk, topics: Topics, live: bool = False) -> Message:
     payload, *more = _payloads(chunk.records.frame)
     if more or len(payload) > _PAYLOAD_BYTES:
         raise FileError(
             f"a chunk of it is larger than a message's {limits.MESSAGE_BYTES >> 20} MiB. Lower chunkRecords"
         )
     # One file's chunks go round all the partitions, and so to all the processors.
-    partition = chunk.load + chunk.number if topic == topics.FILES else random.randrange(1 << 16)
+    topic, partition = (topics.live, random.randrange(1 << 16)) if live else (topics.files, chunk.load + chunk.number)
     return _message(topic, partition, "chunk", chunk, skipped=chunk.records.skipped, records=payload)
 
 
-def from_outcome(outcome: Outcome) -> Iterator[Message]:
+def from_outcome(outcome: Outcome, topics: Topics) -> Iterator[Message]:
     for payload in _payloads(outcome.dead_letters) if outcome.dead_letters.height else ():
-        yield _message(topics.DEAD, outcome.load, "dead_letters", outcome, letters=payload)
+        yield _message(topics.dead, outcome.load, "dead_letters", outcome, letters=payload)
     payloads = _payloads(outcome.rows)
     for count, payload in enumerate(payloads, 1):
         last = count == len(payloads)

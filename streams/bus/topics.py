@@ -2,24 +2,50 @@
 
 import re
 import zlib
-
-FILES = "streams.files"
-LIVE = "streams.live"
-DEAD = "streams.dead"
-ALL_ROWS = r"^streams\.rows\..+"
-PROCESSORS = "streams-process"
+from dataclasses import dataclass
 
 
-def rows(route: str) -> str:
-    return f"streams.rows.{_legal(route)}"
+@dataclass(frozen=True)
+class Topics:
+    prefix: str
 
+    @property
+    def files(self) -> str:
+        return f"{self.prefix}.files"
 
-def lines(route: str) -> str:
-    return f"streams.lines.{route if re.fullmatch('[A-Za-z0-9._-]+', route) else _legal(route)}"
+    @property
+    def live(self) -> str:
+        return f"{self.prefix}.live"
 
+    @property
+    def dead(self) -> str:
+        return f"{self.prefix}.dead"
 
-def bridges(destination: str) -> str:
-    return f"streams-lines-{destination}"
+    @property
+    def members(self) -> str:
+        return f"{self.prefix}.members"
+
+    def rows(self, route: str) -> str:
+        return f"{self.prefix}.rows.{_legal(route)}"
+
+    @property
+    def all_rows(self) -> str:
+        """A pattern, which Kafka's client and Python read alike."""
+        return "^" + f"{self.prefix}.rows.".replace(".", r"\.") + ".+"
+
+    def lines(self, route: str) -> str:
+        return f"{self.prefix}.lines.{route if re.fullmatch('[A-Za-z0-9._-]+', route) else _legal(route)}"
+
+    @property
+    def processors(self) -> str:
+        return f"{self.prefix}-process"
+
+    def bridges(self, destination: str) -> str:
+        return f"{self.prefix}-lines-{destination}"
+
+    def sinks(self, destination: str) -> str:
+        """Each database has its own group, so that no sink takes away another database's rows."""
+        return f"{self.prefix}-sink-{destination}"
 
 
 def _legal(route: str) -> str:
@@ -27,8 +53,3 @@ def _legal(route: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_-]+", route):
         route = f"{re.sub('[^A-Za-z0-9_-]', '-', route)}-{zlib.crc32(route.encode()):08x}"
     return route
-
-
-def sinks(destination: str) -> str:
-    """Each database has its own group, so that no sink takes away another database's rows."""
-    return f"streams-sink-{destination}"

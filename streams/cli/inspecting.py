@@ -7,7 +7,7 @@ import click
 
 from streams.cli import display
 from streams.cli.options import Command, json_option, route_filter, with_catalog
-from streams.cli.services import kafka_address
+from streams.cli.services import require_kafka
 from streams.routes.catalog import Catalog
 
 
@@ -76,8 +76,9 @@ def tail(catalog: Catalog, topic: str | None, last: int, follow: bool, as_json: 
     from streams.pipeline.background import stop_on_signal
     from streams.pipeline.kafka.tail import tail
 
+    require_kafka(catalog)
     with stop_on_signal(enabled=follow) as stop:
-        for record in tail(catalog, kafka_address(catalog), topic, last, stop if follow else None):
+        for record in tail(catalog, topic, last, stop if follow else None):
             if as_json:
                 display.as_json(record)
                 continue

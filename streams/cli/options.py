@@ -57,6 +57,7 @@ def with_catalog(
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Adds --work-dir and the flags for connections and the log, or all flags. The command gets a `catalog` instead."""
     basic = [*ConnectionOptions.model_fields, *LogOptions.model_fields, "obfuscation_key"]
+    basic += ["instance_name", "metrics_host", "metrics_port"] if service else []
     names = list(FLAGS) if all_flags else basic
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:

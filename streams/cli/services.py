@@ -2,15 +2,15 @@
 
 import click
 
-from streams.cli.options import Command, route_option, with_catalog
+from streams.cli import display
+from streams.cli.options import Command, json_option, route_option, with_catalog
 from streams.model.errors import RouteError
 from streams.routes.catalog import Catalog
 
 
-def kafka_address(catalog: Catalog) -> str:
-    if address := catalog.defaults().kafka:
-        return address
-    raise RouteError("This command needs Kafka. Give its address with --kafka HOST:PORT, or as STREAMS_KAFKA")
+def require_kafka(catalog: Catalog) -> None:
+    if not catalog.defaults().kafka:
+        raise RouteError("This command needs Kafka. Give its address with --kafka HOST:PORT, or as STREAMS_KAFKA")
 
 
 @click.command(cls=Command)
@@ -54,11 +54,11 @@ def process(catalog: Catalog, parent: int | None) -> None:
 
     Example: streams process --kafka localhost:9092
     """
-    address = kafka_address(catalog)
+    require_kafka(catalog)
     from streams.pipeline.kafka.processor import run_processor
     from streams.pipeline.keys import key_of
 
-    run_processor(address, lambda: key_of(catalog), parent)
+    run_processor(catalog.defaults(), lambda: key_of(catalog), parent)
 
 
 @click.command(cls=Command)
@@ -70,7 +70,46 @@ def sink(catalog: Catalog) -> None:
     """
     from streams.pipeline.service import run_sink
 
-    run_sink(catalog, kafka_address(catalog))
+    require_kafka(catalog)
+    run_sink(catalog)
 
 
-COMMANDS = [up, ingest, process, sink]
+@click.command(cls=Command)
+@json_option
+@with_catalog()
+def status(catalog: Catalog, as_json: bool) -> None:
+    """Show each stage's members, lag and rate, the loads in flight and the open dead letters.
+
+    Example: streams status --kafka localhost:9092
+    """
+    from streams.pipeline.monitoring.status import status
+    from streams.pipeline.session import Sessions
+
+    with Sessions(catalog) as sessions:
+        now = status(sessions.of())
+    if as_json:
+        click.echo(now.model_dump_json())
+        return
+    display.table(
+        ["stage", "members", "lag", "records/s"], [[s.name, s.members, s.lag, round(s.rate)] for s in now.stages]
+    )
+    sections: dict[tuple[str, ...], list[list[object]]] = {
+        ("stage", "member", "records/s", "metrics", "health"): [
+            [stage.name, member.name, round(member.rate), member.metrics_url, member.trouble or "ok"]
+            for stage in now.stages
+            for member in stage.processes
+        ],
+        ("load in flight", "file", "table", "started (UTC)", "loaded", "rejected"): [
+            [str(r.load), r.file, r.table, f"{r.started:%F %T}", r.loaded, r.rejected] for r in now.loads
+        ],
+        ("route", "open dead letters"): [list(item) for item in now.open_dead_letters.items()],
+    }
+    for headings, rows in sections.items():
+        if rows:
+            display.say("")
+            display.table(headings, rows)
+    if not (now.loads or now.open_dead_letters):
+        display.say("\nNo load is in flight, and no dead letter is open.")
+
+
+COMMANDS = [up, ingest, process, sink, status]

@@ -16,7 +16,7 @@ from streams.model import limits
 from streams.model.chunk import Records
 from streams.model.errors import FileError
 
-_POSITION_BITS = limits.MESSAGE_BYTES.bit_length()
+POSITION_BITS = limits.MESSAGE_BYTES.bit_length()
 
 
 def records_of(values: Sequence[bytes], offsets: Sequence[int], lines: Sequence[int], dialect: Dialect) -> Records:
@@ -38,7 +38,7 @@ def records_of(values: Sequence[bytes], offsets: Sequence[int], lines: Sequence[
         return Records(pl.concat([part.frame for part in parts]), sum(part.skipped for part in parts))
     offset, first_line = np.array(offsets)[message], np.array(lines)[message]
     within = frame["_line"].to_numpy().astype(np.int64) - 1 - np.searchsorted(Block(text).lines.starts, starts)[message]
-    row, line = offset << _POSITION_BITS | at - starts[message], np.where(first_line, first_line + within, offset)
+    row, line = offset << POSITION_BITS | at - starts[message], np.where(first_line, first_line + within, offset)
     return Records(frame.with_columns(_row=row.astype(np.uint64), _line=line.astype(np.uint64)), skipped)
 
 

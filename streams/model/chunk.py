@@ -62,6 +62,10 @@ class Tally:
     # Columns with a number such as 1.234, which other marks would read otherwise.
     doubtful: list[str] = field(default_factory=list)
 
+    @property
+    def read(self) -> int:
+        return self.loaded + self.rejected + self.skipped
+
 
 @dataclass(frozen=True)
 class Outcome:

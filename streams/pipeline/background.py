@@ -43,7 +43,7 @@ class Background:
         if self._failure:
             raise self._failure
 
-    def close(self) -> None:
+    def close(self, seconds: float = 15) -> None:
         self._stop.set()
         # It may be waiting out an outage. What it has not acknowledged comes again.
-        self._thread.join(15)
+        self._thread.join(seconds)

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 
 from streams.model.chunk import Chunk, Tally
 from streams.model.errors import FileError, OutageError
+from streams.pipeline.monitoring import meters
 from streams.pipeline.transport import Transport
 from streams.store.errors import UNKNOWN_TABLE, QueryError
 from streams.store.store import Store
 from streams.store.tallies import Progress
 
 log = logging.getLogger(__name__)
-_SAY_AFTER_SECONDS = 4
+_SAY_AFTER_SECONDS, _LONGEST_GAP_SECONDS = 4, 12
 
 
 @dataclass
@@ -40,9 +41,11 @@ class Delivery:
     def deliver(self, shipments: list[Shipment], attempt: int = 0) -> None:
         """Each shipment arrives whole, is closed, or gets a `failure`. Raises OutageError if a stage stays away."""
         late = self._try(shipments, attempt)
+        arrived = None
         # A file gives the same chunks again. A replay does not, since some of its letters are closed by now.
-        if late and not attempt:
+        while late and not attempt and arrived != (arrived := [(s.load, s.total.read) for s in late]):
             log.warning("Nothing has arrived for %g seconds. Sending it once more.", self._wait_seconds)
+            meters.RESENDS.inc()
             late = self._try(late, attempt)
         for shipment in late:
             shipment.failure = "its records did not all arrive. See the logs of the processors and sinks"
@@ -80,7 +83,12 @@ class Delivery:
             nonlocal arrived, looked
             self._note_closed([shipment], attempt)
             progress = self._store.tallies.progress([shipment.load], attempt)
-            arrived, looked = progress.get(shipment.load, Progress()).chunks, time.monotonic()
+            tallied = progress.get(shipment.load, Progress())
+            shipment.total, arrived, looked = tallied.total, tallied.chunks, time.monotonic()
+            if tallied.total.rejected and sent >= self._transport.window:
+                # Dead letters travel apart from their tallies, and must not pile up either.
+                letters = self._store.dead_letters.arrived([shipment.load], attempt).get(shipment.load, 0)
+                arrived -= max(tallied.total.rejected - letters, 0) * tallied.chunks // tallied.total.read
             return shipment.closed or sent - arrived < self._transport.window, arrived
 
         for chunk in shipment.chunks():
@@ -124,14 +132,14 @@ class Delivery:
 
     def _until(self, check: Callable[[], tuple[bool, int]]) -> bool:
         """Polls until the check holds. False once its measure of progress has stood still for too long."""
-        moved, last, pause, said = time.monotonic(), None, 0.01, None
+        still, looked, last, pause, said = 0.0, time.monotonic(), None, 0.01, None
         while True:
             holds, progress = check()
             if holds:
                 return True
-            if progress != last:
-                moved, last = time.monotonic(), progress
-            still = time.monotonic() - moved
+            # A long gap is an outage of the database or a pause of this process, in which nothing could be seen.
+            gap, looked = min(time.monotonic() - looked, _LONGEST_GAP_SECONDS), time.monotonic()
+            still, last = still + gap if progress == last else 0, progress
             missing = self._transport.missing_stage() if still > min(_SAY_AFTER_SECONDS, self._wait_seconds) else None
             if still > self._wait_seconds:
                 if missing:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from streams.model.chunk import Chunk, Outcome
+from streams.pipeline.monitoring import meters
 from streams.process.stage import process
 from streams.sink.batch import Batch
 from streams.store.store import Store
@@ -36,6 +37,7 @@ class InProcess:
 
     def send(self, chunk: Chunk) -> None:
         self.check()
+        meters.count("ingest", chunk.plan.route, chunk.records.frame.height)
         self._queue.put(self._processors.submit(process, chunk, self._find_key() if chunk.plan.key_id else None))
 
     def flush(self) -> None:
@@ -63,9 +65,11 @@ class InProcess:
             try:
                 if isinstance(item, Future) and not self._failure:
                     self._batch.add(item.result())
+                    meters.count_outcomes("process", [item.result()])
+                    meters.WAITING.labels("process").set(self._queue.qsize())
                 due = self._batch.is_full or time.monotonic() - stored > _BATCH_SECONDS
                 if (due or isinstance(item, threading.Event)) and not self._failure:
-                    self._batch.store()
+                    meters.count_outcomes("sink", self._batch.store())
                     stored = time.monotonic()
             except Exception as error:
                 self._failure = error

@@ -1,25 +1,26 @@
 """The long-running commands: all three stages together, or ingest or sink alone."""
 
 import logging
-import os
-import subprocess
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
+
+from prometheus_client import REGISTRY
 
 from streams.model.receipt import Status
 from streams.pipeline.background import Background, stop_on_signal
+from streams.pipeline.loads import finishing
 from streams.pipeline.loads.job import Result
 from streams.pipeline.loads.run import Run
 from streams.pipeline.loads.traces import summary
 from streams.pipeline.loads.watching import Watch
+from streams.pipeline.monitoring import meters
+from streams.pipeline.monitoring.exporter import StatusExporter
+from streams.pipeline.monitoring.meters import Stage
+from streams.pipeline.monitoring.monitor import Monitor
 from streams.pipeline.remote.schedules import run_schedules
-from streams.pipeline.session import Sessions
+from streams.pipeline.session import Session, Sessions
 from streams.routes.catalog import Catalog
-from streams.routes.layers import variables_of
-from streams.routes.options import LogOptions
 
 log = logging.getLogger(__name__)
 # Serves the API and the console for the length of a block.
@@ -29,76 +30,52 @@ Front = Callable[[Sessions], AbstractContextManager[object]]
 def run_ingest(
     catalog: Catalog, with_sink: bool, processors: int = 0, route: str | None = None, front: Front | None = None
 ) -> None:
-    """Watches the folder and, over Kafka, the topics of lines."""
-    address = catalog.defaults().kafka
+    """Watches the folder, the schedules and, over Kafka, the topics of lines."""
+    over_kafka = bool(catalog.defaults().kafka)
     with ExitStack() as stack:
         # Entered first and so ended last: the files in hand need the processors.
         children = stack.enter_context(ExitStack())
         sessions = stack.enter_context(Sessions(catalog, service=True, with_sink=with_sink))
         session = sessions.of()
+        here: dict[Stage, bool] = {"ingest": True, "process": not over_kafka, "sink": with_sink or not over_kafka}
+        stack.enter_context(closing(_monitor(session, [stage for stage in here if here[stage]])))
+        REGISTRY.register(StatusExporter(session))
         checks = [session.transport.check]
         if front:
             stack.enter_context(front(sessions))
-        checks.append(stack.enter_context(closing(Background("schedules", partial(run_schedules, sessions)))).check)
-        if address:
+        workers = {"schedules": partial(run_schedules, sessions)}
+        if over_kafka:
+            from streams.pipeline.kafka.children import processors as started
             from streams.pipeline.lines.bridge import run_bridge
 
-            children.enter_context(_processors(catalog, address, processors))
-            checks.append(stack.enter_context(closing(Background("lines", partial(run_bridge, session)))).check)
+            children.enter_context(started(catalog, processors))
+            workers["lines"] = partial(run_bridge, session)
+        checks += [stack.enter_context(closing(Background(*worker))).check for worker in workers.items()]
         stop = stack.enter_context(stop_on_signal())
-        watch = Watch(catalog, partial(Run, sessions, route), route, _log_result)
+        watch = Watch(catalog, partial(Run, sessions, route), route, _report)
         log.info("Watching %s. Files dropped there load by themselves.", catalog.folders.incoming)
+        finishing.sweep(session)
         watch.watch(stop, checks)
 
 
-def run_sink(catalog: Catalog, address: str) -> None:
-    from streams.bus.clients import Cluster
+def run_sink(catalog: Catalog) -> None:
     from streams.pipeline.kafka import sink
 
     with Sessions(catalog, service=True) as sessions, stop_on_signal() as stop:
-        store = sessions.of().store
-        log.info("Storing rows from Kafka at %s in ClickHouse at %s.", address, store.database.place)
-        sink.run_sink(Cluster(address), store, stop)
+        session = sessions.of()
+        cluster, store = session.cluster, session.store
+        log.info("Storing rows from Kafka at %s in ClickHouse at %s.", cluster.address, store.database.place)
+        with closing(_monitor(session, ["sink"])):
+            sink.run_sink(cluster, store, stop)
 
 
-def _log_result(result: Result) -> None:
+def _monitor(session: Session, stages: Sequence[Stage]) -> Monitor:
+    probe = partial(session.store.database.run_once, "SELECT 1")
+    return Monitor(session.catalog.defaults(), stages, session.board, probe, session.store.id)
+
+
+def _report(result: Result) -> None:
     receipt = result.receipt
+    meters.LOADS.labels(receipt.status).inc()
     level = logging.ERROR if receipt.status == Status.FAILED else logging.WARNING if receipt.rejected else logging.INFO
     log.log(level, "%s", summary(receipt))
-
-
-@contextmanager
-def _processors(catalog: Catalog, address: str, count: int) -> Iterator[None]:
-    """Child processes, each started again if it dies."""
-
-    passed_on = {name: getattr(catalog.defaults(), name) for name in LogOptions.model_fields if name in catalog.flags}
-    passed_on |= {"obfuscation_key": catalog.secret() or ""}
-    variables = os.environ | {variables_of(name)[0]: str(value) for name, value in passed_on.items()}
-
-    def start() -> subprocess.Popen[bytes]:
-        # In a session of their own they miss Ctrl-C, and go on while the files in hand finish.
-        flags = ["--kafka", address, "--work-dir", str(catalog.root), "--parent", str(os.getpid())]
-        return subprocess.Popen(
-            [sys.executable, "-m", "streams", "process", *flags], env=variables, start_new_session=True
-        )
-
-    children, ending = [start() for _ in range(count)], threading.Event()
-
-    def supervise() -> None:
-        while not ending.wait(2):
-            children[:] = [child if child.poll() is None else start() for child in children]
-
-    supervisor = threading.Thread(target=supervise, daemon=True)
-    supervisor.start()
-    try:
-        yield
-    finally:
-        ending.set()
-        supervisor.join()
-        for child in children:
-            child.terminate()
-        for child in children:
-            try:
-                child.wait(15)
-            except subprocess.TimeoutExpired:
-                child.kill()

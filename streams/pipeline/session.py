@@ -4,15 +4,20 @@ import math
 import threading
 from contextlib import ExitStack, closing
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from streams.pipeline.delivery import Delivery
 from streams.pipeline.keys import key_of
+from streams.pipeline.monitoring.beats import Board, FolderBoard
 from streams.pipeline.notifications.notifier import Notifier
 from streams.pipeline.transport import Transport
 from streams.routes.catalog import Catalog
 from streams.routes.options import ConnectionOptions, Route
 from streams.store.database import Database
 from streams.store.store import Store
+
+if TYPE_CHECKING:
+    from streams.bus.cluster import Cluster
 
 
 class Session:
@@ -25,6 +30,20 @@ class Session:
             self._stack = stack.pop_all()
 
     @cached_property
+    def cluster(self) -> "Cluster":
+        from streams.bus.cluster import Cluster
+
+        return Cluster(self.options)
+
+    @cached_property
+    def board(self) -> Board:
+        if not self.options.kafka:
+            return FolderBoard(self.catalog.root)
+        from streams.pipeline.kafka.board import KafkaBoard
+
+        return KafkaBoard(self.cluster)
+
+    @cached_property
     def transport(self) -> Transport:
         if not self.options.kafka:
             from streams.pipeline.in_process import InProcess
@@ -33,7 +52,7 @@ class Session:
         from streams.pipeline.kafka.transport import OverKafka
 
         with_sink = self.store.database.is_held_here if self._with_sink is None else self._with_sink
-        return self._stack.enter_context(closing(OverKafka(self.options.kafka, self.store, with_sink)))
+        return self._stack.enter_context(closing(OverKafka(self.cluster, self.store, with_sink)))
 
     @property
     def delivery(self) -> Delivery:
@@ -56,7 +75,7 @@ class Sessions(ExitStack):
 
     def of(self, route: Route | None = None) -> Session:
         usual = self.catalog.defaults()
-        own, default = ((r.kafka, r.db_url, r.db_user, r.db_password) for r in (route or usual, usual))
+        own, default = _connection(route or usual), _connection(usual)
         with self._opening:
             if own not in self._open:
                 # No sink elsewhere knows of a route's own database.
@@ -67,3 +86,8 @@ class Sessions(ExitStack):
 
     def named(self, route: str | None) -> Session:
         return self.of(self.catalog.get(route).route if route else None)
+
+
+def _connection(options: ConnectionOptions) -> tuple[object, ...]:
+    values = (getattr(options, name) for name in ConnectionOptions.model_fields if name != "wait_seconds")
+    return tuple(tuple(value.items()) if isinstance(value, dict) else value for value in values)

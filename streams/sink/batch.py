@@ -1,15 +1,16 @@
 """The sink stage: outcomes are gathered across chunks and loads, and stored together."""
 
 import logging
+from contextlib import nullcontext, suppress
 from itertools import pairwise
 
 import polars as pl
 
 from streams.model.chunk import Outcome
-from streams.model.errors import OutageError
+from streams.model.errors import StreamsError
 from streams.model.receipt import Status
 from streams.sink.refusals import insert_what_is_taken
-from streams.store.errors import QueryError
+from streams.store.errors import BusyError, QueryError
 from streams.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -30,19 +31,25 @@ class Batch:
     def is_full(self) -> bool:
         return self._bytes >= _FULL_BYTES
 
-    def store(self) -> None:
+    def store(self, leave_busy: bool = False) -> list[Outcome]:
         """Rows, then dead letters, then the tallies that vouch for them. Each step is safe to repeat.
 
-        All is durable on return, and only then may the caller acknowledge it.
+        Gives the outcomes that it has dealt with. They are durable on return, and only then may they be acknowledged.
+        With `leave_busy`, those whose table cannot be written just now are not among them.
         """
         groups: dict[tuple[object, ...], list[Outcome]] = {}
         for outcome in self._outcomes:
             shape = tuple(outcome.rows.schema.items())
             groups.setdefault((outcome.plan.table, outcome.plan.lane, shape), []).append(outcome)
-        stored = [outcome for alike in groups.values() for outcome in self._insert(alike)]
+        stored, dealt_with = [], []
+        for alike in groups.values():
+            with suppress(BusyError) if leave_busy else nullcontext():
+                stored += self._insert(alike)
+                dealt_with += alike
         self._store.dead_letters.add(stored)
         self._store.tallies.add(stored)
         self._outcomes, self._bytes = [], 0
+        return dealt_with
 
     def _insert(self, outcomes: list[Outcome]) -> list[Outcome]:
         """The outcomes as they were stored: ClickHouse may have refused some rows, or a whole load."""
@@ -70,10 +77,12 @@ class Batch:
                 error = other
         reason = f"table {outcome.plan.table} did not take its rows. {error}"
         for entry in self._store.ledger.get([outcome.load]).values():
-            if entry.endless and entry.is_live:
-                # Lines have no file to be loaded from again, so they must wait for their table.
-                raise OutageError(f"{entry.file}: {reason}")
-            if entry.status == Status.LOADING:
+            if entry.is_of_a_topic:
+                # No tally is stored, so ingest keeps the lines and sends them again.
+                log.error("Lines from %s wait: %s", entry.file, reason)
+            elif entry.endless and entry.is_live:
+                raise StreamsError(f"{entry.file}: {reason}")
+            elif entry.status == Status.LOADING:
                 # Waiting would hold up every other load, and the file can be loaded again.
                 self._store.ledger.update([entry.ended(Status.FAILED, reason)])
             elif entry.is_live and outcome.attempt:

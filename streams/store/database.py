@@ -1,5 +1,6 @@
 """The target database, embedded or on a server. Every statement sent through here must be safe to repeat."""
 
+import errno
 import io
 import json
 import logging
@@ -7,6 +8,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,7 +18,7 @@ from clickhouse_connect.driver.exceptions import ClickHouseError
 from streams.model.errors import OutageError
 from streams.model.retry import through_outages
 from streams.routes.options import ConnectionOptions
-from streams.store import sql
+from streams.store import sql, topology
 from streams.store.errors import BusyError, translated
 from streams.store.server import Server, place_of
 from streams.store.sharing import Holder, hold_or_join
@@ -29,12 +31,26 @@ logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)
 class Database:
     def __init__(self, folder: Path, options: ConnectionOptions, patience_seconds: float) -> None:
         """Raises OutageError at once if a server cannot be reached. Later outages are waited out, with patience."""
-        self._folder, self._options, self.patience_seconds = folder, options, patience_seconds
+        self._folder, self._options = folder, options
+        self._patience = ContextVar("patience", default=patience_seconds)
         self._url = options.db_url.get_secret_value() if options.db_url else None
         self.place = place_of(self._url) if self._url else str(folder)
         self._connection: Holder | Server | None = None
         self._connecting = threading.Lock()
         through_outages(lambda: self._once(lambda connection: None), 0 if self._url else patience_seconds)
+
+    @property
+    def patience_seconds(self) -> float:
+        return self._patience.get()
+
+    @contextmanager
+    def patience(self, seconds: float) -> Iterator[None]:
+        """For this thread and this block, an outage raises OutageError after so long."""
+        before = self._patience.set(seconds)
+        try:
+            yield
+        finally:
+            self._patience.reset(before)
 
     @property
     def is_held_here(self) -> bool:
@@ -47,6 +63,10 @@ class Database:
             return action(connection)
         except ClickHouseError as error:
             failure = translated(error, self.place)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            failure = OutageError(f"The disk of the database at {self.place} is full")
         if isinstance(failure, OutageError) and not isinstance(failure, BusyError) and not self.is_held_here:
             # The process that held the embedded database may have ended, and then it is our turn.
             self._connection = None
@@ -55,8 +75,12 @@ class Database:
     def _connect(self) -> Holder | Server:
         if self._url is None:
             return hold_or_join(self._folder)
-        password = self._options.db_password
-        return Server(self._url, self._options.db_user, password.get_secret_value() if password else None)
+        options, password = self._options, self._options.db_password
+        server = Server(
+            self._url, options.db_user, password.get_secret_value() if password else None, options.db_ca_file
+        )
+        topology.check_one_server(server, self.place, options.db_one_server)
+        return server
 
     def run(self, statement: str, lock: str | None = None) -> bytes:
         """No two statements with the same `lock` run at once, whichever process sends them."""
@@ -112,5 +136,5 @@ def insert_settings() -> str:
     """A fresh token keeps ClickHouse's own deduplication from dropping a retry whose rows never landed."""
     return (
         f"async_insert = 0, insert_deduplication_token = '{uuid.uuid4().hex}', "
-        "insert_allow_materialized_columns = 1, max_partitions_per_insert_block = 0"
+        "insert_distributed_sync = 1, insert_allow_materialized_columns = 1, max_partitions_per_insert_block = 0"
     )

@@ -84,6 +84,21 @@ class DeadLetters:
         rows = self._database.rows(f"SELECT load, count() AS n FROM {DEAD_LETTERS} FINAL WHERE {where} GROUP BY load")
         return {row["load"]: row["n"] for row in rows}
 
+    def arrived_within(self, spans: Sequence[tuple[int, int, int]]) -> list[int]:
+        """How many records were ever rejected in each span: a load, its first row and the row after its last."""
+        within = [f"load = {load} AND row >= {first} AND row < {end}" for load, first, end in spans]
+        counts = ", ".join(f"countIf({span})" for span in within)
+        query = f"SELECT [{counts}] AS n FROM {DEAD_LETTERS} FINAL WHERE {' OR '.join(within)}"
+        return list(self._database.rows(query)[0]["n"]) if spans else []
+
+    def open_by_route(self) -> dict[str, int]:
+        rows = self._database.rows(
+            "SELECT route, sum(n) AS count "
+            f"FROM (SELECT load, count() AS n {Selection().source} GROUP BY load) AS letters "
+            f"JOIN (SELECT load, route FROM {LOADS} FINAL) AS loads USING load GROUP BY route ORDER BY route"
+        )
+        return {row["route"]: row["count"] for row in rows}
+
     def counts(self, selection: Selection) -> dict[int, list[Count]]:
         """For each load that has any, the commonest first."""
         counts: dict[int, list[Count]] = {}

@@ -7,8 +7,10 @@ from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalErr
 from streams.model.errors import OutageError, StreamsError
 
 UNKNOWN_TABLE, STILL_RUNNING = 60, 216
-# Time-outs, too many queries or parts, a read-only table, no memory or disk, a lost Keeper or a shutdown.
-_PASSING = {32, 74, 75, 159, 202, 209, 210, STILL_RUNNING, 236, 241, 242, 243, 252, 319, 394, 473, 735, 999}
+# One table's: its lock is taken, it is read-only, or it has too many parts.
+_BUSY = {STILL_RUNNING, 242, 252, 473}
+# Time-outs, too many queries, no memory or disk, a lost Keeper or a shutdown.
+_PASSING = {32, 74, 75, 159, 202, 209, 210, 236, 241, 243, 319, 394, 735, 999}
 # Values that do not parse, convert or fit, a violated constraint, and throwIf.
 _BAD_DATA = {6, 25, 26, 27, 36, 38, 41, 69, 70, 72, 117, 131, 153, 321, 349, 376, 395, 407, 469, 675, 676, 691}
 
@@ -31,16 +33,20 @@ class QueryError(StreamsError):
 
 
 class BusyError(OutageError):
-    """Another statement holds the lock."""
+    """One table cannot be written just now. Others can."""
 
 
 def translated(error: ClickHouseError, place: str) -> StreamsError:
     code = getattr(error, "code", None)
     if code is None and isinstance(error, OperationalError):
+        if "CERTIFICATE_VERIFY_FAILED" in f"{error} {error.__cause__}":
+            return StreamsError(f"ClickHouse at {place} has a certificate that is not trusted. Check dbCaFile")
         return OutageError(f"ClickHouse at {place} cannot be reached. Check that it runs, and check --db-url")
     said = re.sub(r"^.*?DB::Exception: |\s*\(version .*|\s*\(for url .*", "", str(error).strip(), flags=re.DOTALL)
-    if code == STILL_RUNNING:
+    if code in _BUSY:
         return BusyError(f"ClickHouse at {place} is busy: {said}")
-    if code in _PASSING or re.search(r"\bstatus 50[234]\b", str(error)):
+    # A full disk has many codes. An error that blames the data may quote a cell, so its words prove nothing.
+    away = code not in _BAD_DATA and re.search(r"\bstatus 50[234]\b|No space left on device", str(error))
+    if code in _PASSING or away:
         return OutageError(f"ClickHouse at {place} cannot serve just now: {said}")
     return QueryError(f"ClickHouse said: {said}", code)

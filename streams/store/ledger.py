@@ -53,6 +53,11 @@ class Entry(Heading):
         return self.status in (Status.LOADING, Status.DONE)
 
     @property
+    def is_of_a_topic(self) -> bool:
+        """A run of `streams publish` is endless too, but is its own identity."""
+        return self.endless and self.identity != self.token
+
+    @property
     def staging(self) -> str | None:
         return table if self.plan and (table := self.parsed_plan.table) != self.table else None
 
@@ -99,6 +104,13 @@ class Ledger:
         ended = "status != 'loading' OR publishing" if or_complete else f"status IN {CLOSED}"
         query = f"SELECT load FROM {LOADS} WHERE load IN {sql.values(loads)} AND ({ended})"
         return {row["load"] for row in self._database.rows(query)}
+
+    def in_flight(self) -> list[Receipt]:
+        query = receipts("status = 'loading' AND NOT endless")
+        return list(map(Receipt.model_validate, self._database.rows(f"{query} ORDER BY load")))
+
+    def unfinished(self) -> list[Entry]:
+        return self._entries("status = 'loading' OR NOT cleared")
 
     def live(self, table: str) -> list[Entry]:
         return self._entries(f"table = {sql.value(table)} AND {_LIVE}")

@@ -103,6 +103,14 @@ class Tables:
         if not table.is_audited:
             self.add_audit_columns(name)
 
+    def old_working_tables(self) -> list[str]:
+        """A younger one may belong to a load that is still being planned."""
+        rows = self._database.rows(
+            "SELECT name FROM system.tables WHERE database = currentDatabase() "
+            "AND match(name, '^_streams_(staging|scratch)_') AND metadata_modification_time < now() - INTERVAL 1 DAY"
+        )
+        return [row["name"] for row in rows]
+
     def drop(self, name: str) -> None:
         self._database.run(f"DROP TABLE IF EXISTS {sql.name(name)} SYNC")
 

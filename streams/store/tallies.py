@@ -43,3 +43,9 @@ class Tallies:
         """The chunks that are surely stored whole. Dead letters travel apart from their tally, and may lag."""
         query = f"SELECT number FROM {TALLIES} FINAL WHERE load = {load} AND attempt = 0 AND rejected = 0"
         return {row["number"] for row in self._database.rows(query)}
+
+    def rejected(self, chunks: Iterable[tuple[int, int]]) -> dict[tuple[int, int], int]:
+        """For those chunks, by load and number, whose tally has arrived: how many of their records were rejected."""
+        listed = ", ".join(f"({load}, 0, {number})" for load, number in chunks)
+        query = f"SELECT load, number, rejected FROM {TALLIES} FINAL WHERE (load, attempt, number) IN [{listed}]"
+        return {(row["load"], row["number"]): row["rejected"] for row in self._database.rows(query)}

@@ -5,48 +5,72 @@ import logging
 import math
 import os
 import signal
+import ssl
 import tempfile
 import threading
 import time
 from collections.abc import AsyncIterable, Callable
+from contextlib import closing
 
 import faust
 
-from streams.bus import messages, topics
-from streams.bus.clients import SESSION_SECONDS, Cluster, Publisher
+from streams.bus import messages
+from streams.bus.cluster import Cluster
+from streams.bus.publisher import Publisher
+from streams.bus.settings import SESSION_SECONDS
+from streams.bus.topics import Topics
 from streams.model.chunk import Chunk
+from streams.model.errors import OutageError
 from streams.model.retry import through_outages
+from streams.pipeline.kafka.board import KafkaBoard
+from streams.pipeline.monitoring import meters
+from streams.pipeline.monitoring.monitor import Monitor
 from streams.process.stage import process
+from streams.routes.options import Route
+from streams.routes.options.service import KafkaOptions
 from streams.values.secrecy import Key
 
 log = logging.getLogger(__name__)
 
 
-def run_processor(address: str, find_key: Callable[[], Key | None], parent: int | None) -> None:
+def run_processor(options: Route, find_key: Callable[[], Key | None], parent: int | None) -> None:
     """Runs until SIGTERM or Ctrl-C, which let the chunk in hand finish."""
     if parent:
         _end_with(parent)
-    cluster = Cluster(address)
-    through_outages(lambda: [cluster.partitions(topic) for topic in (topics.FILES, topics.LIVE)])
-    publisher = Publisher(cluster)
+    cluster = Cluster(options)
+    topics, publisher = cluster.topics, Publisher(cluster)
+    joined = threading.Event()
+
+    def probe() -> None:
+        if not joined.is_set():
+            raise OutageError("It has not joined the group of processors yet")
+
     asyncio.set_event_loop(loop := asyncio.new_event_loop())
-    with tempfile.TemporaryDirectory(prefix="streams-faust-") as folder:
-        app = _app(address, folder)
+    with (
+        closing(Monitor(options, ["process"], KafkaBoard(cluster), probe)),
+        tempfile.TemporaryDirectory(prefix="streams-faust-") as folder,
+    ):
+        through_outages(lambda: [cluster.partitions(topic) for topic in (topics.files, topics.live)])
+        app = _app(options, topics.processors, folder)
+
+        @app.on_partitions_assigned.connect
+        async def note_joining(*_: object, **__: object) -> None:
+            joined.set()
 
         async def process_chunks(values: AsyncIterable[bytes]) -> None:
             async for value in values:
                 try:
-                    await asyncio.to_thread(_handle, value, publisher, find_key)
+                    await asyncio.to_thread(_handle, value, publisher, topics, find_key)
                 except Exception:
                     # Faust acknowledges a message even when its agent raises. Only dying keeps the offset where it is.
                     log.exception("The processor stops without acknowledging its chunk.")
                     os._exit(1)
 
         # An agent for each topic, so that lines do not queue behind a large file.
-        for name in (topics.FILES, topics.LIVE):
+        for name in (topics.files, topics.live):
             topic = app.topic(name, key_serializer="raw", value_serializer="raw")
             app.agent(topic, name=name, concurrency=1)(process_chunks)
-        log.info("Processing chunks from Kafka at %s.", address)
+        log.info("Processing chunks from Kafka at %s.", cluster.address)
         worker = faust.Worker(app, loop=loop, quiet=True, redirect_stdouts=False, override_logging=False)
         # Even a quiet worker's spinner writes terminal codes.
         worker.spinner = None
@@ -64,10 +88,23 @@ def _end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _app(address: str, folder: str) -> faust.App:
+def _credentials(options: KafkaOptions) -> faust.types.auth.CredentialsT | None:
+    context = ssl.create_default_context(cafile=options.kafka_ca_file) if options.kafka_uses_tls else None
+    if context and options.kafka_cert_file:
+        context.load_cert_chain(options.kafka_cert_file, options.kafka_key_file)
+    if not options.kafka_user:
+        return faust.SSLCredentials(context) if context else None
+    password = options.kafka_password.get_secret_value() if options.kafka_password else None
+    return faust.SASLCredentials(
+        username=options.kafka_user, password=password, ssl_context=context, mechanism=options.kafka_mechanism.upper()
+    )
+
+
+def _app(options: KafkaOptions, group: str, folder: str) -> faust.App:
     return faust.App(
-        topics.PROCESSORS,
-        broker=[f"kafka://{broker.strip()}" for broker in address.split(",")],
+        group,
+        broker=[f"kafka://{broker.strip()}" for broker in (options.kafka or "").split(",")],
+        broker_credentials=_credentials(options),
         datadir=folder,
         web_enabled=False,
         topic_disable_leader=True,
@@ -76,13 +113,17 @@ def _app(address: str, folder: str) -> faust.App:
         broker_session_timeout=SESSION_SECONDS,
         broker_heartbeat_interval=1,
         broker_commit_interval=0.5,
+        # This is how soon added partitions are noticed.
+        consumer_metadata_max_age_ms=10_000,
+        # Without standbys Faust deals partitions out in turn, which is even for any number of processors.
+        table_standby_replicas=0,
         # The defaults suit small messages. With chunks they would buffer gigabytes.
         stream_buffer_maxsize=2,
         broker_max_poll_records=4,
     )
 
 
-def _handle(value: bytes | None, publisher: Publisher, find_key: Callable[[], Key | None]) -> None:
+def _handle(value: bytes | None, publisher: Publisher, topics: Topics, find_key: Callable[[], Key | None]) -> None:
     """Returns only once Kafka has the whole outcome."""
     try:
         chunk = messages.decode(value or b"")
@@ -93,4 +134,5 @@ def _handle(value: bytes | None, publisher: Publisher, find_key: Callable[[], Ke
         log.error("Passed over a message: %s.", error)
         return
     outcome = process(chunk, find_key() if chunk.plan.key_id else None)
-    publisher.publish(messages.from_outcome(outcome), math.inf)
+    publisher.publish(messages.from_outcome(outcome, topics), math.inf)
+    meters.count_outcomes("process", [outcome])

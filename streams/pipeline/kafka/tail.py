@@ -9,8 +9,8 @@ from typing import Any
 import polars as pl
 from confluent_kafka import Message, TopicPartition
 
-from streams.bus import messages, topics
-from streams.bus.clients import Cluster, consumer
+from streams.bus import messages
+from streams.bus.cluster import Cluster
 from streams.formats import reading
 from streams.model.chunk import RECORD_COLUMNS, Chunk, Outcome
 from streams.model.errors import RouteError
@@ -22,13 +22,12 @@ from streams.values.texts import as_text
 _HIDDEN = "(hidden: the route obfuscates)"
 
 
-def tail(
-    catalog: Catalog, address: str, topic: str | None, last: int, follow: threading.Event | None
-) -> Iterator[dict[str, Any]]:
+def tail(catalog: Catalog, topic: str | None, last: int, follow: threading.Event | None) -> Iterator[dict[str, Any]]:
     """The records of each partition's `last` messages, and then of new ones until `follow` is set."""
-    existing = Cluster(address).metadata().topics
-    ours = sorted(name for name in existing if name.startswith("streams."))
-    chosen = [name for name in (topic, f"streams.{topic}") if name in existing][:1] if topic else ours
+    cluster = Cluster(catalog.defaults())
+    existing, topics = cluster.metadata().topics, cluster.topics
+    ours = sorted(name for name in existing if name.startswith(f"{topics.prefix}.") and name != topics.members)
+    chosen = [name for name in (topic, f"{topics.prefix}.{topic}") if name in existing][:1] if topic else ours
     if topic and not chosen:
         raise RouteError(
             f"There is no topic {topic}.{suggestion(topic, ours)} The topics are: {', '.join(ours) or 'none yet'}"
@@ -39,7 +38,7 @@ def tail(
         if file.route.obfuscates
         for name in (topics.lines(file.name), *file.route.topics)
     }
-    with closing(consumer(address, f"streams-tail-{uuid.uuid4().hex}")) as source:
+    with closing(cluster.consumer(f"{topics.prefix}-tail-{uuid.uuid4().hex}")) as source:
         starts, ends = [], {}
         for name, number in [(each, number) for each in chosen for number in existing[each].partitions]:
             low, high = source.get_watermark_offsets(TopicPartition(name, number))

@@ -4,14 +4,16 @@ import math
 import threading
 from functools import partial
 
-from streams.bus import messages, topics
-from streams.bus.clients import Cluster, Publisher
+from streams.bus import messages
+from streams.bus.cluster import Cluster
 from streams.bus.messages import Message
+from streams.bus.publisher import Publisher
 from streams.model.chunk import Chunk
 from streams.model.errors import OutageError
 from streams.model.retry import through_outages
 from streams.pipeline.background import Background
 from streams.pipeline.kafka.sink import run_sink
+from streams.pipeline.monitoring.meters import count
 from streams.store.store import Store
 
 # Small chunks are published together, since each round trip to the broker costs a few milliseconds.
@@ -19,24 +21,25 @@ _TOGETHER_BYTES = 1 << 20
 
 
 class OverKafka:
-    window = 64
-
-    def __init__(self, address: str, store: Store, with_sink: bool) -> None:
+    def __init__(self, cluster: Cluster, store: Store, with_sink: bool) -> None:
         """A command is refused at once if Kafka cannot be reached. A service waits for it."""
-        self._cluster, self._store = Cluster(address), store
+        self._cluster, self._topics, self._store = cluster, cluster.topics, store
         self._patience_seconds = store.database.patience_seconds
-        through_outages(
-            lambda: self._cluster.partitions(topics.FILES), math.inf if math.isinf(self._patience_seconds) else 0
+        partitions = through_outages(
+            lambda: cluster.partitions(self._topics.files), math.inf if math.isinf(self._patience_seconds) else 0
         )
+        # Enough to keep a processor busy on each partition.
+        self.window = max(64, 4 * partitions)
         self._publisher = Publisher(self._cluster)
         self._unsent: list[Message] = []
         self._sending = threading.RLock()
         self._sink = Background("sink", partial(run_sink, self._cluster, store)) if with_sink else None
 
     def send(self, chunk: Chunk) -> None:
-        message = messages.from_chunk(chunk)
+        message = messages.from_chunk(chunk, self._topics)
         # The sooner the topic exists, the sooner the sinks find it.
-        through_outages(lambda: self._cluster.partitions(topics.rows(message.key)), self._patience_seconds)
+        through_outages(lambda: self._cluster.partitions(self._topics.rows(message.key)), self._patience_seconds)
+        count("ingest", chunk.plan.route, chunk.records.frame.height)
         with self._sending:
             self._unsent.append(message)
             if sum(len(unsent.value) for unsent in self._unsent) >= _TOGETHER_BYTES or len(self._unsent) >= 32:
@@ -55,11 +58,11 @@ class OverKafka:
         self.check()
         address = self._cluster.address
         try:
-            if not self._cluster.members(topics.PROCESSORS):
+            if not self._cluster.members(self._topics.processors):
                 return (
                     f"no processor is running on Kafka at {address}. Start one with `streams process --kafka {address}`"
                 )
-            if not self._sink and not self._cluster.members(topics.sinks(self._store.id)):
+            if not self._sink and not self._cluster.members(self._topics.sinks(self._store.id)):
                 return f"no sink is running for this database. Start one with `streams sink --kafka {address}`"
         except OutageError as error:
             return str(error)

@@ -42,12 +42,26 @@ class EndlessLoad:
         self._session, self.entry, self.plan = session, entry, entry.parsed_plan
         self._looked = time.monotonic()
 
+    @property
+    def is_outdated(self) -> bool:
+        return self._file().version != self.plan.route_version
+
+    def _file(self) -> RouteFile:
+        return routing.current(self._session.catalog, self.entry.route, self._session.store.tables.describe)
+
     def follow_route(self) -> None:
         """Takes up an edit of the route. The new plan is stored before any chunk uses it."""
-        file = routing.current(self._session.catalog, self.entry.route, self._session.store.tables.describe)
-        if file.version != self.plan.route_version:
-            plan = replaying.plan_now(self._session, self.entry, file)
-            self._keep(self.entry.model_copy(update={"plan": plan.model_dump_json(), "route_version": file.version}))
+        if self.is_outdated:
+            self._adopt(replaying.plan_now(self._session, self.entry, self._file()))
+
+    def follow_table(self) -> None:
+        """Makes a dropped table again. The plan changes only if the table would not take its rows."""
+        plan = replaying.plan_now(self._session, self.entry, self._file())
+        if not self.plan.column_types.items() <= plan.column_types.items() or plan.refusable != self.plan.refusable:
+            self._adopt(plan)
+
+    def _adopt(self, plan: Plan) -> None:
+        self._keep(self.entry.model_copy(update={"plan": plan.model_dump_json(), "route_version": plan.route_version}))
 
     def absorb_new_columns(self, at_once: bool = False) -> None:
         """Gives new keys their columns, and loads the records that were rejected for them."""
@@ -58,7 +72,8 @@ class EndlessLoad:
         if self._session.catalog.get(
             self.entry.route
         ).route.new_columns == "add" and self._session.store.dead_letters.counts(waiting):
-            self._keep(replaying.absorb_new_columns(self._session, self.entry))
+            notices = replaying.absorb_new_columns(self._session, self.entry).notices
+            self._keep(self.entry.model_copy(update={"notices": notices}))
 
     def _keep(self, entry: Entry) -> None:
         self._session.store.ledger.update([entry])

@@ -80,12 +80,13 @@ def _store(session: Session, source: Source, routed: Routed, chunks: Iterator[Re
 
 def _send(routed: Routed, chunks: Iterator[Records]) -> int:
     """Each message says how it is read and where it starts, so that no header line has to travel."""
-    from streams.bus import topics
-    from streams.bus.clients import Cluster, Publisher
+    from streams.bus.cluster import Cluster
     from streams.bus.messages import Message
+    from streams.bus.publisher import Publisher
 
     name, route = routed.file.name, routed.file.route
-    cluster, topic, count = Cluster(route.kafka or ""), topics.lines(name), 0
+    cluster = Cluster(route)
+    topic, count = cluster.topics.lines(name), 0
     cluster.partitions(topic)
     publisher, partition = Publisher(cluster), random.randrange(1 << 16)
     dialect = routed.dialect.model_dump_json(

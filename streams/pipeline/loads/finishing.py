@@ -46,6 +46,13 @@ def tidy(session: Session) -> None:
             )
 
 
+def sweep(session: Session) -> None:
+    """Drops the working tables that a killed process made and no load came to use."""
+    used = {entry.staging for entry in session.store.ledger.unfinished()}
+    for name in set(session.store.tables.old_working_tables()) - used:
+        session.store.tables.drop(name)
+
+
 @contextmanager
 def _left_for_later(table: str) -> Iterator[None]:
     """One table's trouble must not stop the loads of others. The ledger keeps what is still to be done."""
@@ -166,8 +173,7 @@ def undo(session: Session, load: int) -> None:
 def _check_undoable(session: Session, entry: Entry) -> None:
     if not entry.is_live:
         raise StreamsError(f"Load {entry.load} is {entry.status}, so it has no rows to take back")
-    # A run of `streams publish` is its own identity. A topic's partition would go on sending.
-    if entry.endless and entry.identity != entry.token:
+    if entry.is_of_a_topic:
         raise StreamsError(f"Load {entry.load} is a stream of lines, which cannot be undone")
     table = session.store.tables.describe(entry.table)
     if table and not table.is_audited and entry.status == Status.DONE:

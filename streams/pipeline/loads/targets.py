@@ -7,7 +7,7 @@ from streams.model.names import AUDIT_COLUMNS, EXTRA_COLUMN
 from streams.routes.catalog import RouteFile
 from streams.routes.columns import Column
 from streams.routes.options import Route
-from streams.store import schema, tables
+from streams.store import schema, tables, topology
 from streams.store.store import Store
 from streams.store.tables import Table
 from streams.values.types import ColumnType, is_widening, parse_type
@@ -35,7 +35,8 @@ def definition(file: RouteFile, route: Route) -> str:
 
 def ready(store: Store, file: RouteFile, route: Route, name: str) -> Table:
     """The table, created or altered so that it takes each column of the effective route."""
-    table = store.tables.describe(name)
+    if table := store.tables.describe(name):
+        topology.check_table(name, table.engine, route.db_one_server, route.mode == "replace", route.at_least_once)
     if table is None:
         if not route.create_table or name != file.table:
             raise FileError(f"there is no table {name}, and createTable is off. Create it, or set createTable: true")

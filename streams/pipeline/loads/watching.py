@@ -1,10 +1,12 @@
 """Loads what arrives in `incoming/`, and leaves each file where its outcome says."""
 
+import errno
 import logging
 import math
 import re
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
@@ -16,11 +18,18 @@ from streams.model.errors import OutageError, RouteError
 from streams.model.receipt import Status
 from streams.pipeline.loads.job import Result
 from streams.pipeline.loads.run import BATCH_BYTES, BATCH_FILES, Run
+from streams.pipeline.monitoring import meters
 from streams.routes.catalog import Catalog, RouteFile
 from streams.routes.choice import WaitingError, by_name
 
 log = logging.getLogger(__name__)
 _LOOK_SECONDS = 0.25
+# A batch that takes longer than this no longer keeps the files of other tables waiting.
+_SLOW_SECONDS, _MOST_SLOW = 2, 4
+
+
+def _has_room(starts: list[float], most: int) -> bool:
+    return len(starts) < most + _MOST_SLOW and sum(time.monotonic() - start < _SLOW_SECONDS for start in starts) < most
 
 
 class Watch:
@@ -60,23 +69,32 @@ class Watch:
 
     def watch(self, stop: threading.Event, checks: list[Callable[[], None]]) -> None:
         """Until `stop` is set, when the files in hand are finished. A check raises if another stage has died."""
-        busy: set[Future[None]] = set()
+        busy: dict[Future[None], tuple[float, set[str]]] = {}
         most = self._options.parallelism
-        with closing(self._claims), ThreadPoolExecutor(most, "ingest") as pool:
+        with closing(self._claims), ThreadPoolExecutor(most + _MOST_SLOW, "ingest") as pool:
             while not stop.is_set():
                 for check in checks:
                     check()
                 resting = self._folder.arrivals()[0]
                 self._left.intersection_update(resting)
                 ready = self._ready(resting)
+                meters.WAITING.labels("ingest").set(len(ready) + len(self._waiting))
                 share = min(math.ceil(len(ready) / most), BATCH_FILES)
-                while len(busy) < most and (batch := self._next_batch(ready, share)):
-                    busy.add(pool.submit(self._load_through_outages, batch))
+                while _has_room([began for began, _ in busy.values()], most):
+                    # A table's files keep their order, also behind a slow one.
+                    taken = Counter(table for _, tables in busy.values() for table in tables)
+                    free = {arrival: file for arrival, file in ready.items() if taken[file.table] < most}
+                    if not (batch := self._next_batch(free, share)):
+                        break
+                    tables = {ready.pop(arrival).table for arrival in batch}
+                    busy[pool.submit(self._load_through_outages, batch)] = time.monotonic(), tables
                 if not busy:
                     stop.wait(_LOOK_SECONDS)
                     continue
-                done, busy = wait(busy, None if len(busy) == most else _LOOK_SECONDS, FIRST_COMPLETED)
-                for future in done:
+                for future in wait(
+                    busy, _LOOK_SECONDS if len(busy) < most else _SLOW_SECONDS / 2, FIRST_COMPLETED
+                ).done:
+                    del busy[future]
                     future.result()
 
     def _ready(self, arrivals: list[Arrival]) -> dict[Arrival, RouteFile]:
@@ -96,14 +114,14 @@ class Watch:
         return routes if by_time else dict(sorted(routes.items(), key=lambda item: item[1].table))
 
     def _next_batch(self, ready: dict[Arrival, RouteFile], most: int) -> list[Arrival]:
-        """Claims the next files, as many as load well together. A file that replaces a table does so alone."""
+        """Claims the next files, as many as load well together. A large one or a replacement goes alone."""
         batch: list[Arrival] = []
-        for arrival, file in list(ready.items()):
+        for arrival, file in ready.items():
             # An archive's entries may have routes that its own name does not show.
-            alone = file.route.mode == "replace" or bool(re.search(r"(?i)\.(?:j?zip|tar|tgz)\b", arrival.path.name))
+            is_archive = bool(re.search(r"(?i)\.(?:j?zip|tar|tgz)\b", arrival.path.name))
+            alone = file.route.mode == "replace" or is_archive or arrival.size >= BATCH_BYTES
             if batch and (alone or len(batch) >= most or sum(taken.size for taken in batch) >= BATCH_BYTES):
                 break
-            del ready[arrival]
             if self._claim(arrival):
                 batch.append(arrival)
                 if alone:
@@ -134,7 +152,7 @@ class Watch:
     def _load_through_outages(self, batch: list[Arrival]) -> None:
         try:
             self._load(batch, len(batch) > 1)
-        except (OutageError, RouteError) as error:
+        except (OutageError, RouteError, OSError) as error:
             log.warning("%s. The files in hand will be taken again.", error)
             time.sleep(1)
             for arrival in batch:
@@ -157,4 +175,7 @@ class Watch:
             elif route and route.move_to_archive:
                 self._folder.move(arrival.path, self._folders.archive)
         except OSError as error:
+            if error.errno == errno.ENOSPC:
+                self._left.discard(arrival)
+                raise
             log.error("%s is dealt with, but could not be put away: %s.", arrival.path.name, error.strerror)

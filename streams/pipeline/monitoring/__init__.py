@@ -1,0 +1,1 @@
+"""What the stages are doing: counters, heartbeats, health, and the status that sums them up."""
