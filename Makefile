@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint kafka bench reference constraints
+.PHONY: demo test lint kafka bench chaos reference constraints
 
 demo: .venv/installed
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -21,6 +21,10 @@ kafka: .cache/java-found
 # For some cases only: make bench CASES="csv formats"
 bench: .venv/dev-installed .cache/java-found
 	PATH="$(CURDIR)/.cache/java/bin:$$PATH" $(BIN)/python -m benchmarks $(CASES)
+
+# For a shorter run: make chaos CHAOS="--seeds 2"
+chaos: .venv/installed .cache/java-found
+	PATH="$(CURDIR)/.cache/java/bin:$$PATH" $(BIN)/python -m chaos $(CHAOS)
 
 reference: .venv/installed
 	$(BIN)/python -m streams.cli.reference > docs/options.md

@@ -66,7 +66,7 @@ def _unbalanced(url: str, table: str, receipts: list[list[Any]], inputs: Inputs)
     counts = dict(query(url, f"SELECT _load, count() FROM {table} GROUP BY _load"))
     for load, file, _, status, read, loaded, rejected, skipped, _ in receipts:
         if read != loaded + rejected + skipped or loaded != counts.get(load, 0):
-            yield f"the receipt of {file} is off: {read} = {loaded} + {rejected} + {skipped}, with {counts.get(load)} rows"
+            yield f"the receipt of {file} says {read} = {loaded} + {rejected} + {skipped} of {counts.get(load)} rows"
         if table != "lines" and (status == "loading" or (status == "done" and read != len(inputs.files[file]))):
             yield f"the receipt of {file} is {status}, and has read {read} of {len(inputs.files[file])} records"
     if table == "lines" and (read := sum(r[4] for r in receipts)) != len(inputs.lines):

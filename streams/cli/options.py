@@ -13,6 +13,7 @@ from streams.cli import logs
 from streams.routes.catalog import Catalog
 from streams.routes.layers import flag_of, spellings
 from streams.routes.options import FLAGS, ConnectionOptions, LogOptions, Route
+from streams.routes.options.secrets import SecretOptions
 
 
 def group_of(name: str) -> str:
@@ -56,7 +57,7 @@ def with_catalog(
     all_flags: bool = False, service: bool = False, checks_options: bool = True
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Adds --work-dir and the flags for connections and the log, or all flags. The command gets a `catalog` instead."""
-    basic = [*ConnectionOptions.model_fields, *LogOptions.model_fields, "obfuscation_key"]
+    basic = [*ConnectionOptions.model_fields, *LogOptions.model_fields, *SecretOptions.model_fields, "obfuscation_key"]
     basic += ["instance_name", "metrics_host", "metrics_port"] if service else []
     names = list(FLAGS) if all_flags else basic
 

@@ -7,27 +7,24 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pydantic import SecretStr
-
 from streams.routes.catalog import Catalog
-from streams.routes.layers import variables_of
+from streams.routes.layers import SECRET_OPTIONS, flag_of, variables_of
+from streams.routes.options.secrets import SecretOptions
 from streams.routes.options.service import KafkaOptions, LogOptions
 
-
-def _as_variable(value: object) -> str:
-    if isinstance(value, dict):
-        return " ".join(f"{key}={item}" for key, item in value.items())
-    return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+_PASSED_ON = {*KafkaOptions.model_fields, *LogOptions.model_fields, *SecretOptions.model_fields, "obfuscation_key"}
 
 
 @contextmanager
 def processors(catalog: Catalog, count: int) -> Iterator[None]:
-    """Child processes, each started again if it dies. They get their options by variable, which others cannot read."""
-    options, names = catalog.defaults(), {*KafkaOptions.model_fields, *LogOptions.model_fields} & set(catalog.flags)
-    passed_on = {name: getattr(options, name) for name in names} | {"obfuscation_key": catalog.secret() or ""}
-    variables = os.environ | {variables_of(name)[0]: _as_variable(value) for name, value in passed_on.items()}
+    """Child processes with our flags, each started again if it dies. Secrets go by variable, since `ps` shows flags."""
     flags = ["--work-dir", str(catalog.root), "--parent", str(os.getpid()), "--metrics-port", "0"]
-    flags += ["--kafka", options.kafka or "", "--kafka-prefix", options.kafka_prefix]
+    variables = dict(os.environ)
+    for name, value in catalog.flags.items():
+        if name in _PASSED_ON & SECRET_OPTIONS:
+            variables[variables_of(name)[0]] = value
+        elif name in _PASSED_ON:
+            flags += [f"{flag_of(name)}={item}" for item in (value if isinstance(value, tuple) else [value])]
 
     def start() -> subprocess.Popen[bytes]:
         # In a session of their own they miss Ctrl-C, and go on while the files in hand finish.

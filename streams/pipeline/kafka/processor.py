@@ -13,6 +13,7 @@ from collections.abc import AsyncIterable, Callable
 from contextlib import closing
 
 import faust
+from faust.types.auth import CredentialsT
 
 from streams.bus import messages
 from streams.bus.cluster import Cluster
@@ -88,7 +89,7 @@ def _end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _credentials(options: KafkaOptions) -> faust.types.auth.CredentialsT | None:
+def _credentials(options: KafkaOptions) -> CredentialsT | None:
     context = ssl.create_default_context(cafile=options.kafka_ca_file) if options.kafka_uses_tls else None
     if context and options.kafka_cert_file:
         context.load_cert_chain(options.kafka_cert_file, options.kafka_key_file)
@@ -133,6 +134,6 @@ def _handle(value: bytes | None, publisher: Publisher, topics: Topics, find_key:
         # If it was a load's, that load's owner notices the gap.
         log.error("Passed over a message: %s.", error)
         return
-    outcome = process(chunk, find_key() if chunk.plan.key_id else None)
+    outcome = process(chunk, through_outages(find_key) if chunk.plan.key_id else None)
     publisher.publish(messages.from_outcome(outcome, topics), math.inf)
     meters.count_outcomes("process", [outcome])

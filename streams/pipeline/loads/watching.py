@@ -16,6 +16,7 @@ from pathlib import Path
 from streams.ingest.folder import Arrival, Claims, Folder
 from streams.model.errors import OutageError, RouteError
 from streams.model.receipt import Status
+from streams.pipeline.keys import check_vault
 from streams.pipeline.loads.job import Result
 from streams.pipeline.loads.run import BATCH_BYTES, BATCH_FILES, Run
 from streams.pipeline.monitoring import meters
@@ -103,8 +104,10 @@ class Watch:
         for arrival in arrivals:
             try:
                 if arrival not in self._left:
-                    routes[arrival] = self._catalog.get(by_name(self._catalog, arrival.path.name, self._named).name)
-            except (RouteError, WaitingError) as error:
+                    file = self._catalog.get(by_name(self._catalog, arrival.path.name, self._named).name)
+                    check_vault(self._catalog, file.route, arrival.path)
+                    routes[arrival] = file
+            except (RouteError, WaitingError, OutageError) as error:
                 waiting[arrival.path] = str(error)
                 self.met_wrong_route |= isinstance(error, RouteError)
                 if self._waiting.get(arrival.path) != str(error):
