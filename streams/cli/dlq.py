@@ -1,9 +1,8 @@
 """Commands for dead letters."""
 
-import difflib
 import functools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,8 +19,7 @@ from streams.routes.catalog import Catalog
 from streams.routes.options import parse_age
 
 if TYPE_CHECKING:
-    import polars as pl
-
+    from streams.pipeline.letters.replaying import Trial
     from streams.pipeline.session import Session
     from streams.store.dead_letters import Selection
 
@@ -113,11 +111,7 @@ def fix(session: "Session", selection: "Selection", dry_run: bool, as_json: bool
 
     changes = advice.fix_routes(session, selection, save=not dry_run)
     for old, new in changes:
-        diff = list(
-            difflib.unified_diff(
-                old.text.splitlines(), new.text.splitlines(), str(old.path), str(new.path), lineterm=""
-            )
-        )
+        diff = advice.diff(old.text, new.text, str(old.path))
         if as_json:
             display.as_json({"route": old.name, "diff": "\n".join(diff), "applied": not dry_run})
         for line in () if as_json else diff:
@@ -126,13 +120,6 @@ def fix(session: "Session", selection: "Selection", dry_run: bool, as_json: bool
         display.say(
             "Applied. Next: streams dlq replay" if changes else "There is no fix to apply. See: streams dlq list"
         )
-
-
-def _shown(session: "Session", selection: "Selection") -> "Iterator[pl.DataFrame]":
-    from streams.pipeline.letters import exports, replaying
-
-    for entry in replaying.open_loads(session.store, selection):
-        yield from (exports.shown(entry, letters) for letters in replaying.pages(session, entry, selection))
 
 
 @dlq.command(cls=Command)
@@ -146,6 +133,7 @@ def show(session: "Session", selection: "Selection", identity: str | None, limit
     """
     from itertools import islice
 
+    from streams.pipeline.letters import replaying
     from streams.pipeline.loads.verdicts import describe
 
     if identity:
@@ -153,12 +141,10 @@ def show(session: "Session", selection: "Selection", identity: str | None, limit
         if not (load + row).isdecimal() or not load:
             raise click.BadParameter("give an id as `streams dlq show` prints it", param_hint="ID")
         selection = replace(selection, loads=[int(load)], rows=(int(row), int(row)) if row else None)
-    letters = list(
-        islice((letter for page in _shown(session, selection) for letter in page.iter_rows(named=True)), limit)
-    )
+    letters = list(islice(replaying.one_by_one(session, selection), limit))
     for letter in letters:
         if as_json:
-            display.as_json({**letter, "load": int(letter["id"].partition("_")[0])})
+            display.as_json(letter)
             continue
         place = describe(letter["line"], letter["column"], letter["value"], letter["message"])
         display.say(f"{letter['file']}, {place} ({letter['cause']}, id {letter['id']})", "yellow")
@@ -179,12 +165,12 @@ def export(
 
     Example: streams dlq export rejects.csv --route orders
     """
-    from streams.pipeline.letters import exports
+    from streams.pipeline.letters import exports, replaying
 
     path = file or output
     lines = kind == "jsonl" if kind else as_json or bool(path and path.suffix in (".json", ".jsonl", ".ndjson"))
     with click.open_file(str(path or "-"), "wb") as stream:
-        (exports.write_json_lines if lines else exports.write_csv)(stream, _shown(session, selection))
+        stream.writelines((exports.as_json_lines if lines else exports.as_csv)(replaying.shown(session, selection)))
 
 
 @dlq.command(cls=Command)
@@ -206,11 +192,8 @@ def replay(session: "Session", selection: "Selection", dry_run: bool, corrected:
         corrections = exports.read_corrections(corrected) if corrected else None
     except FileError as error:
         raise FileError(f"{corrected}: {error}") from None
-    if corrections is not None and not selection.loads:
-        # No load has the id 0, so an empty file selects nothing.
-        selection = replace(selection, loads=corrections["load"].unique().to_list() or [0])
     if dry_run:
-        _report_dry_run(*replaying.dry_run(session, selection, corrections), as_json)
+        _report_dry_run(replaying.dry_run(session, selection, corrections), as_json)
         return
     shipments = replaying.replay(session, selection, corrections)
     _report_receipts(session, [shipment.load for shipment in shipments], as_json)
@@ -222,17 +205,15 @@ def replay(session: "Session", selection: "Selection", dry_run: bool, corrected:
     sys.exit(3 if rejected else 0)
 
 
-def _report_dry_run(fates: dict[str, int], causes: dict[tuple[str, str, str], int], as_json: bool) -> None:
-    loaded, skipped, rejected = fates.get("loaded", 0), fates.get("skipped", 0), sum(causes.values())
+def _report_dry_run(trial: "Trial", as_json: bool) -> None:
     if as_json:
-        listed = [{"column": c, "cause": cause, "message": m, "count": n} for (c, cause, m), n in causes.items()]
-        display.as_json({"loaded": loaded, "rejected": rejected, "skipped": skipped, "causes": listed})
+        display.as_json(asdict(trial))
         return
-    display.say(
-        f"{display.counted(loaded, 'row')} would load, {skipped:,} would be skipped, {rejected:,} rejected again."
-    )
-    for (column, cause, message), count in sorted(causes.items(), key=lambda item: -item[1]):
-        display.say(f"  {count:,} ({cause}): {f'column {column}' if column else 'the record'} {message}")
+    rows = display.counted(trial.loaded, "row")
+    display.say(f"{rows} would load, {trial.skipped:,} would be skipped, {trial.rejected:,} rejected again.")
+    for found in trial.causes:
+        subject = f"column {found.column}" if found.column else "the record"
+        display.say(f"  {found.count:,} ({found.cause}): {subject} {found.message}")
 
 
 @dlq.command(cls=Command)

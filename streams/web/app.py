@@ -7,12 +7,13 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from streams.pipeline.session import Sessions
+from streams.pipeline.uploads.inbox import Inbox
 from streams.web import api, console, importing
 from streams.web.access.guard import Guard
 from streams.web.errors import REFUSED, refusal
 
 
-def create_app(sessions: Sessions) -> FastAPI:
+def create_app(sessions: Sessions, inbox: Inbox) -> FastAPI:
     app = FastAPI(
         title="streams",
         summary="Gets files and log lines into ClickHouse, and accounts for every record.",
@@ -20,9 +21,10 @@ def create_app(sessions: Sessions) -> FastAPI:
         # FastAPI's own pages come from a CDN.
         docs_url=None,
         redoc_url=None,
-        exception_handlers=dict.fromkeys(REFUSED, refusal),
     )
-    app.state.sessions = sessions
+    app.state.sessions, app.state.inbox = sessions, inbox
+    for kind in REFUSED:
+        app.add_exception_handler(kind, refusal)
     app.add_middleware(Guard, catalog=sessions.catalog)
     app.mount("/static", StaticFiles(packages=[("streams.web", "static")]))
     # The guard checks the token. This puts it into the description.

@@ -6,9 +6,11 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from streams.pipeline.session import Sessions
+from streams.pipeline.uploads.inbox import Inbox
 from streams.routes.catalog import RouteFile
 from streams.web.access.accounts import User
 from streams.web.access.grants import Action, granted
+from streams.web.access.sight import Sight
 
 
 async def _sessions(request: Request) -> Sessions:
@@ -21,8 +23,21 @@ async def _user(request: Request) -> User:
     return user
 
 
+async def _inbox(request: Request) -> Inbox:
+    inbox: Inbox = request.app.state.inbox
+    return inbox
+
+
 Pipeline = Annotated[Sessions, Depends(_sessions)]
 CurrentUser = Annotated[User, Depends(_user)]
+Uploads = Annotated[Inbox, Depends(_inbox)]
+
+
+async def _sight(sessions: Pipeline, user: CurrentUser) -> Sight:
+    return Sight(sessions, user)
+
+
+Seen = Annotated[Sight, Depends(_sight)]
 
 
 def _route_to(action: Action) -> Callable[..., RouteFile]:

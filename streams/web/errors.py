@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from streams.model.errors import FileError, OutageError, RouteError, StreamsError
+from streams.pipeline.uploads.inbox import FullError
 from streams.web.access.grants import ForbiddenError, NotFoundError
 from streams.web.pages import render
 
@@ -20,6 +21,7 @@ _STATUSES: dict[type[Exception], int] = {
     NotFoundError: 404,
     RouteError: 422,
     FileError: 422,
+    FullError: 429,
     OutageError: 503,
     StreamsError: 409,
 }
@@ -28,7 +30,8 @@ _STATUSES: dict[type[Exception], int] = {
 def refusal(request: Request, error: Exception) -> Response:
     status, detail = _explained(error)
     if request.method != "GET" or request.url.path.startswith("/api/") or status == 400:
-        return JSONResponse({"detail": detail}, status, error.headers if isinstance(error, HTTPException) else None)
+        headers = error.headers if isinstance(error, HTTPException) else None
+        return JSONResponse({"detail": detail}, status, {"Retry-After": "2"} if status in (429, 503) else headers)
     if status == 401:
         target = request.url.path + "?" * bool(request.url.query) + request.url.query
         return RedirectResponse(f"/sign-in?{urlencode({'next': target})}", 303)

@@ -4,13 +4,18 @@ import logging
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import uvicorn
+from fastapi import FastAPI
 
 from streams.model.errors import StreamsError
+from streams.pipeline.background import Background
 from streams.pipeline.session import Sessions
-from streams.web.access.accounts import LINK_LIFE, OWNER, Accounts
+from streams.pipeline.uploads.inbox import Inbox
+from streams.pipeline.uploads.loader import Loader
+from streams.routes.catalog import Catalog
+from streams.web.access.accounts import OWNER, Accounts
 from streams.web.app import create_app
 
 log = logging.getLogger(__name__)
@@ -18,10 +23,21 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def serving(sessions: Sessions) -> Iterator[None]:
-    options, accounts = sessions.catalog.defaults(), Accounts(sessions.catalog)
+    """Also loads the uploads that are accepted, here or by an instance that has died since."""
+    with (
+        closing(Inbox(sessions.catalog)) as inbox,
+        _answering(sessions.catalog, create_app(sessions, inbox)),
+        closing(Background("uploads", Loader(sessions, inbox).run)),
+    ):
+        yield
+
+
+@contextmanager
+def _answering(catalog: Catalog, app: FastAPI) -> Iterator[None]:
+    options, accounts = catalog.defaults(), Accounts(catalog)
     accounts.make_owner_token()
     config = uvicorn.Config(
-        create_app(sessions),
+        app,
         http="httptools",
         ws="none",
         lifespan="off",
@@ -32,14 +48,18 @@ def serving(sessions: Sessions) -> Iterator[None]:
         timeout_graceful_shutdown=5,
     )
     server = uvicorn.Server(config)
+    # Those who wait for a receipt are then told to poll for it.
+    app.state.is_stopping = lambda: server.should_exit
     with _listening(options.host, options.port) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), name="web", daemon=True)
         thread.start()
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(options.host, options.host)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        with accounts.changing() as register:
+            register.address = address
         log.info("The API and the console are at %s.", address)
         # Not through the log, which is kept and passed on.
-        print(f"Sign in: {address}/sign-in?code={accounts.issue(OWNER.name, 'link', LINK_LIFE)}", flush=True)
+        print(f"Sign in: {accounts.link(OWNER.name, address)}", flush=True)
         try:
             yield
         finally:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import httpx
 
 from streams.routes.catalog import Catalog
-from streams.web.access.accounts import LINK_LIFE, Accounts, User
+from streams.web.access.accounts import Accounts, User
 
 
 class Site:
@@ -28,7 +28,7 @@ class Site:
         return self.client(self._accounts.issue(name, "api", None))
 
     def link_for(self, name):
-        return f"{self.url}/sign-in?code={self._accounts.issue(name, 'link', LINK_LIFE)}"
+        return self._accounts.link(name, self.url)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The open dead letters by cause, each group with the change to its route that would mend it."""
 
+import difflib
 from dataclasses import dataclass, replace
 
 from streams.infer.fixes import Fix, suggest
@@ -82,3 +83,7 @@ def fix_routes(session: Session, selection: Selection, save: bool) -> list[tuple
             if save:
                 catalog.save(new)
     return changes
+
+
+def diff(old: str, new: str, name: str) -> list[str]:
+    return list(difflib.unified_diff(old.splitlines(), new.splitlines(), name, name, lineterm=""))

@@ -1,9 +1,8 @@
 """Dead letters as CSV or JSON Lines that a person can correct, and the corrected file read back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
 
 import polars as pl
 
@@ -33,16 +32,15 @@ def shown(entry: Entry, letters: pl.DataFrame) -> pl.DataFrame:
     return letters.with_columns(id=identity, file=pl.lit(entry.file), record=record).select(COLUMNS)
 
 
-def write_csv(stream: IO[bytes], pages: Iterable[pl.DataFrame]) -> None:
-    stream.write(f"{','.join(COLUMNS)}\n".encode())
+def as_csv(pages: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    yield f"{','.join(COLUMNS)}\n".encode()
     for page in pages:
         safe = page.with_columns(pl.col(pl.String).str.replace(f"^({_FORMULA})", "'$1"))
-        stream.write(safe.write_csv(include_header=False).encode())
+        yield safe.write_csv(include_header=False).encode()
 
 
-def write_json_lines(stream: IO[bytes], pages: Iterable[pl.DataFrame]) -> None:
-    for page in pages:
-        stream.write(page.write_ndjson().encode())
+def as_json_lines(pages: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    return (page.write_ndjson().encode() for page in pages)
 
 
 def is_of_load(path: Path, load: int) -> bool:

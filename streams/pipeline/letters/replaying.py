@@ -3,9 +3,10 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -34,6 +35,24 @@ from streams.store.store import Store
 _AMENDABLE = {"quotes", "escape", "comment", "duplicate_keys"}
 
 
+@dataclass(frozen=True)
+class Rejection:
+    column: str
+    cause: str
+    message: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a replay would do. The commonest causes come first."""
+
+    loaded: int
+    rejected: int
+    skipped: int
+    causes: list[Rejection]
+
+
 def open_loads(store: Store, selection: Selection) -> list[Entry]:
     """The finished or endless loads that have selected letters. A file in flight is still its owner's."""
     entries = store.ledger.get(store.dead_letters.counts(selection)).values()
@@ -46,6 +65,23 @@ def open_loads(store: Store, selection: Selection) -> list[Entry]:
 
 def pages(session: Session, entry: Entry, selection: Selection) -> Iterator[pl.DataFrame]:
     return session.store.dead_letters.pages(replace(selection, loads=[entry.load]))
+
+
+def shown(session: Session, selection: Selection) -> Iterator[pl.DataFrame]:
+    for entry in open_loads(session.store, selection):
+        yield from (exports.shown(entry, page) for page in pages(session, entry, selection))
+
+
+def one_by_one(session: Session, selection: Selection) -> Iterator[dict[str, Any]]:
+    for page in shown(session, selection):
+        yield from ({**letter, "load": int(letter["id"].partition("_")[0])} for letter in page.iter_rows(named=True))
+
+
+def _to_replay(session: Session, selection: Selection, corrections: pl.DataFrame | None) -> list[Entry]:
+    if corrections is not None and not selection.loads:
+        # No load has the id 0, so an empty file selects nothing.
+        selection = replace(selection, loads=corrections["load"].unique().to_list() or [0])
+    return open_loads(session.store, selection)
 
 
 def _records(
@@ -124,26 +160,24 @@ def _send(
 
 def replay(session: Session, selection: Selection, corrections: pl.DataFrame | None = None) -> list[Shipment]:
     """Safe to repeat, to run twice at once and to kill: rows keep their identity, and the table takes each once."""
-    entries = open_loads(session.store, selection)
+    entries = _to_replay(session, selection, corrections)
     shipments = _send(session, [(e, plan_now(session, e, _file(session, e))) for e in entries], selection, corrections)
     _rewrite_rejected(session, entries)
     return shipments
 
 
-def dry_run(
-    session: Session, selection: Selection, corrections: pl.DataFrame | None = None
-) -> tuple[Counter[str], Counter[tuple[str, str, str]]]:
-    """How many rows would be loaded and skipped, and how many records rejected by column, cause and message."""
+def dry_run(session: Session, selection: Selection, corrections: pl.DataFrame | None = None) -> Trial:
     fates: Counter[str] = Counter()
     causes: Counter[tuple[str, str, str]] = Counter()
-    for entry in open_loads(session.store, selection):
+    for entry in _to_replay(session, selection, corrections):
         plan = plan_now(session, entry, _file(session, entry), alter=False)
         for frame in _records(session, entry, selection, corrections):
             outcome = process(Chunk(entry.load, 0, plan, Records(frame)), key_of(session.catalog))
             fates.update(loaded=outcome.rows.height, skipped=outcome.tally.skipped if outcome.tally else 0)
             grouped = outcome.dead_letters.group_by("column", "cause", "message").len()
             causes.update({(column, cause, message): count for column, cause, message, count in grouped.rows()})
-    return fates, causes
+    rejections = [Rejection(*key, count) for key, count in causes.most_common()]
+    return Trial(fates["loaded"], causes.total(), fates["skipped"], rejections)
 
 
 def absorb_new_columns(session: Session, entry: Entry) -> Entry:

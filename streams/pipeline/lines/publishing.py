@@ -1,4 +1,4 @@
-"""`streams publish`: lines into the pipeline, from a file or from standard input."""
+"""Lines into the pipeline: from a file, from standard input, or from a request."""
 
 import random
 import threading
@@ -9,18 +9,23 @@ from pathlib import Path
 import polars as pl
 
 from streams.formats import reading
+from streams.ingest.fetched import Fetched
 from streams.ingest.pipe import Pipe
 from streams.ingest.sources import Source, open_sources
 from streams.model.chunk import Chunk, Records
 from streams.model.errors import FileError
 from streams.model.plan import LANES
 from streams.model.receipt import Status
+from streams.pipeline.delivery import Shipment
+from streams.pipeline.keys import key_for
 from streams.pipeline.lines import dialects, endless
-from streams.pipeline.loads import traces
-from streams.pipeline.loads.job import Result
+from streams.pipeline.loads import finishing, traces
+from streams.pipeline.loads.job import Result, failing_only_its_file
 from streams.pipeline.loads.routing import Routed
 from streams.pipeline.session import Session, Sessions
+from streams.process.stage import dialect_of
 from streams.store.dead_letters import Selection
+from streams.store.ledger import Entry
 
 # Well within what any broker takes by default.
 _MESSAGE_BYTES = 512 << 10
@@ -39,9 +44,7 @@ def publish(sessions: Sessions, name: str, path: Path | None, stop: threading.Ev
 
     with ExitStack() as stack:
         if path and path.is_file():
-            source, *more = open_sources(path, stack)
-            if more:
-                raise FileError("it holds several files. Use `streams load` for it")
+            source = _only_source(path, stack)
             routed = route_of(source)
             records = reading.split(source.content, routed.dialect)
         else:
@@ -54,7 +57,43 @@ def publish(sessions: Sessions, name: str, path: Path | None, stop: threading.Ev
                 source = dialects.source_of(source.file, pipe.first_lines(2))
             routed = route_of(source)
             records = pipe.records(routed.dialect)
-        return _store(session, source, routed, records) if session else _send(routed, records)
+        if not session:
+            return _send(routed, records)
+        sessions.notifier.add(result := _store(session, source, routed, records))
+        return result
+
+
+def store_batch(sessions: Sessions, name: str, given: Fetched) -> Result:
+    """Returns once the lines are stored, as one load. A second call with the same address adds nothing."""
+    session, identity = sessions.named(name), given.origin.address
+    with ExitStack() as stack, failing_only_its_file(given.file):
+        source = _only_source(given, stack)
+        routed = dialects.route_lines(sessions.catalog, name, source, session.store.tables.describe)
+        entry = endless.start(session, routed.file, source, routed.dialect, identity, random.randrange(LANES))
+        if entry.status == Status.DONE:
+            return _result(session, entry, routed)
+        entry.notices, entry.size = [*routed.dialect.notices, *routed.notices], given.size
+        load = endless.EndlessLoad(session, entry)
+        # That of the first try, so that every try cuts the same chunks.
+        dialect = dialect_of(load.plan, key_for(session.catalog, load.plan))
+
+        def chunks() -> Iterator[Chunk]:
+            for number, records in enumerate(reading.split(source.content, dialect)):
+                yield Chunk(entry.load, number, load.plan, records)
+
+        session.delivery.deliver([shipment := Shipment(entry.load, load.plan.table, chunks)])
+    if shipment.failure:
+        session.store.ledger.update([entry.ended(Status.FAILED, shipment.failure)])
+        finishing.tidy(session)
+        return _result(session, entry, routed)
+    return _finished(session, load, routed)
+
+
+def _only_source(given: Path | Fetched, stack: ExitStack) -> Source:
+    source, *more = open_sources(given, stack)
+    if more:
+        raise FileError("it holds several files. Use `streams load` for it")
+    return source
 
 
 def _store(session: Session, source: Source, routed: Routed, chunks: Iterator[Records]) -> Result:
@@ -69,12 +108,21 @@ def _store(session: Session, source: Source, routed: Routed, chunks: Iterator[Re
         session.transport.send(Chunk(entry.load, number, load.plan_for_chunk(), records))
         session.transport.flush()
         load.absorb_new_columns()
+    return _finished(session, load, routed)
+
+
+def _finished(session: Session, load: endless.EndlessLoad, routed: Routed) -> Result:
     load.absorb_new_columns(at_once=True)
-    store.ledger.update([load.entry.model_copy(update={"endless": False}).ended(Status.DONE)])
+    session.store.ledger.update([load.entry.model_copy(update={"endless": False}).ended(Status.DONE)])
+    return _result(session, load.entry, routed)
+
+
+def _result(session: Session, entry: Entry, routed: Routed) -> Result:
+    store = session.store
     (receipt,) = store.ledger.receipts(loads=[entry.load])
     rejects = store.dead_letters.counts(Selection(loads=[entry.load])).get(entry.load, [])
     if rejects:
-        traces.write_rejected(session.catalog.folders.rejected, store, load.entry)
+        traces.write_rejected(session.catalog.folders.rejected, store, entry)
     return Result(receipt, routed.file.route, rejects, False)
 
 

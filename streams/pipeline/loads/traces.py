@@ -43,6 +43,6 @@ def write_rejected(folder: Path, store: Store, entry: Entry) -> None:
     if (first := next(pages, None)) is not None:
         folder.mkdir(parents=True, exist_ok=True)
         with path.open("wb") as stream:
-            exports.write_csv(stream, (exports.shown(entry, letters) for letters in chain([first], pages)))
+            stream.writelines(exports.as_csv(exports.shown(entry, letters) for letters in chain([first], pages)))
     elif path.exists() and exports.is_of_load(path, entry.load):
         path.unlink()

@@ -17,7 +17,7 @@ from streams.routes.catalog import Catalog
 from streams.routes.layers import suggestion
 
 EVERYONE = "everyone"
-LINK_LIFE, SESSION_LIFE = timedelta(days=1), timedelta(days=30)
+_LINK_LIFE, SESSION_LIFE = timedelta(days=1), timedelta(days=30)
 # A member has what routes grant. A creator may also make new routes. An administrator may do anything.
 Role = Literal["member", "creator", "admin"]
 # A link is used once, to begin a browser's session.
@@ -56,6 +56,8 @@ class Token(BaseModel):
 
 class Register(BaseModel):
     version: Literal[1] = 1
+    # Where the console was last served, for sign-in links.
+    address: str = ""
     users: dict[str, User] = {}
     tokens: list[Token] = []
 
@@ -90,7 +92,7 @@ class Accounts:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._path, self.token_file = catalog.root / "users.json", catalog.root / "api.token"
+        self._path, self._token_file = catalog.root / "users.json", catalog.root / "api.token"
 
     def read(self) -> Register:
         try:
@@ -110,12 +112,14 @@ class Accounts:
             documents.write(self._path, register.model_dump_json(indent=1), mode=0o600)
 
     def _owner_token(self) -> str:
-        return documents.read_text(self.token_file).strip()
+        return documents.read_text(self._token_file).strip()
 
-    def make_owner_token(self) -> None:
+    def make_owner_token(self) -> str:
+        """Unless there is one."""
         with self._catalog.locked("users"):
             if not self._owner_token():
-                documents.write(self.token_file, _new_secret() + "\n", mode=0o600)
+                documents.write(self._token_file, _new_secret() + "\n", mode=0o600)
+        return self._owner_token()
 
     def issue(self, name: str, kind: Kind, life: timedelta | None, label: str = "", parent: str | None = None) -> str:
         """A new token's secret, which cannot be had again."""
@@ -126,6 +130,9 @@ class Accounts:
             facts = {"label": label, "created": now, "expires": expires, "parent": parent}
             register.tokens.append(Token(hash=_hashed(secret), user=user.name, kind=kind, **facts))
         return secret
+
+    def link(self, name: str, address: str) -> str:
+        return f"{address.rstrip('/')}/sign-in?code={self.issue(name, 'link', _LINK_LIFE)}"
 
     def user_of(self, secret: str, kind: Kind) -> User | None:
         hashed, register = _hashed(secret), self.read()

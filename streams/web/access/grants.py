@@ -1,6 +1,6 @@
 """What each route grants: view, edit and run."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from streams.model.errors import RouteError, StreamsError
 from streams.routes.catalog import Catalog, RouteFile
@@ -8,6 +8,7 @@ from streams.routes.options import Route
 from streams.web.access.accounts import EVERYONE, User
 
 Action = Literal["view", "edit", "run"]
+ACTIONS: tuple[Action, ...] = get_args(Action)
 
 
 class ForbiddenError(StreamsError):

@@ -4,11 +4,11 @@ This is a list of what is allowed, so an option that is added later is for admin
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import ValidationError
 
 from streams.formats.options import ReadOptions
 from streams.model.errors import RouteError
@@ -16,11 +16,10 @@ from streams.pipeline.session import Sessions
 from streams.routes import documents
 from streams.routes.catalog import Catalog, RouteFile
 from streams.routes.columns import Column
-from streams.routes.layers import key_of, spellings, suggestion
-from streams.routes.options import Detected, Route
+from streams.routes.layers import from_text, key_of, suggestion
+from streams.routes.options import Route
 from streams.routes.options.web import AccessOptions
 from streams.values.options import ValueOptions
-from streams.values.types import parse_type
 from streams.web.access.accounts import User
 from streams.web.access.grants import ForbiddenError, may_create, require
 from streams.web.access.masking import unmasked
@@ -38,62 +37,52 @@ _OPEN_IN_COLUMN = {
     *ValueOptions.model_fields,
     *("name", "type", "source", "path", "size", "required", "default", "generated", "expression", "obfuscate"),
 }
-# In an expression, ${...} reads a field. Anywhere else it may one day read the environment.
-_EXPRESSIONS = {"expression", "filter", "checks"}
-_REFERENCE = re.compile(r"\$\{|^(?:vault|enc|env):")
 
 
 def beyond(saved: str, text: str) -> list[str]:
     """What only an administrator may change, of all that `text` changes in a route. Empty `saved` is a new route.
 
-    The texts are compared as written, since building a route may already read what its values point to.
+    The texts are compared as written, since building a route may already read what its values point to. References
+    to variables, Vault and encrypted values are resolved only in options that are not listed here.
     """
-    old, new = (_named(Route, documents.parse(each, "the route")) for each in (saved, text))
+    old, new = _settings(saved), _settings(text)
     # Whoever makes a route says who shares it.
     allowed = _OPEN if saved else _OPEN | AccessOptions.model_fields.keys()
-    found = []
+    found: list[str] = []
     for name in {**old, **new}:
-        if old.get(name) == new.get(name):
+        if name in old and name in new and old[name] == new[name]:
             continue
         if name not in Route.model_fields:
             raise RouteError(f"unknown key {name!r}.{suggestion(name, map(key_of, allowed))}")
         if name == "columns":
-            found += _beyond_in_columns(old.get(name), new.get(name))
-        elif name not in allowed or _reaches_out(name, new.get(name)):
+            found += _beyond_in_columns(_columns(old), _columns(new))
+        # A table for each sheet makes further routes and tables.
+        elif name not in allowed or (name, new.get(name)) == ("sheets", "each"):
             found.append(key_of(name))
     return found
 
 
-def _named(model: type[BaseModel], document: Mapping[Any, Any]) -> dict[str, Any]:
-    """By the options' own names, however they are spelled."""
-    names = {key: name for name, field in model.model_fields.items() for key in spellings(name, field)}
-    return {names.get(key, str(key)): value for key, value in document.items() if value is not None}
+def _settings(text: str) -> dict[str, Any]:
+    return {name: setting.value for name, setting in from_text(text, "the route").items()}
 
 
-def _reaches_out(name: str, value: Any) -> bool:
-    if isinstance(value, Mapping):
-        inner = _named(Detected, value) if name == "detected" else value
-        return any(_reaches_out(key if name == "detected" else name, item) for key, item in inner.items())
-    if isinstance(value, list):
-        return any(_reaches_out(name, item) for item in value)
-    # A sheet a table makes further routes and tables.
-    return (name, value) == ("sheets", "each") or (name not in _EXPRESSIONS and bool(_REFERENCE.search(str(value))))
+def _columns(settings: dict[str, Any]) -> list[Column]:
+    """Without those that are malformed, for which the route is refused anyway."""
+    columns, given = [], settings.get("columns")
+    for column in given if isinstance(given, Iterable) else ():
+        with suppress(ValidationError):
+            columns.append(Column.model_validate(column))
+    return columns
 
 
-def _beyond_in_columns(old: Any, new: Any) -> Iterator[str]:
-    for column in new if isinstance(new, list) else ():
-        if isinstance(column, Mapping) and column not in (old or ()):
-            for name, value in _named(Column, column).items():
-                closed = name in Column.model_fields and name not in _OPEN_IN_COLUMN
-                if closed or _reaches_out(name, value) or (name == "type" and _holds_sql(str(value))):
-                    yield f"the {name} of column {column.get('name')}"
-
-
-def _holds_sql(type_: str) -> bool:
-    """What is within the brackets of JSON, Map and Tuple goes to ClickHouse as it is."""
-    with suppress(ValueError):
-        return bool(re.search(r"\b(?:JSON|Map|Tuple)\(", parse_type(type_).name))
-    return False
+def _beyond_in_columns(old: list[Column], new: list[Column]) -> Iterator[str]:
+    known_types = {column.type for column in old}
+    for column in new:
+        if column not in old:
+            yield from (f"the {key} of column {column.name}" for key in column.model_fields_set - _OPEN_IN_COLUMN)
+        # What is within these brackets goes to ClickHouse as it is.
+        if column.type not in known_types and re.search(r"\b(?:JSON|Map|Tuple)\(", column.type):
+            yield f"the type of column {column.name}"
 
 
 def checked_route(sessions: Sessions, user: User, name: str, text: str) -> RouteFile:
@@ -119,7 +108,7 @@ def checked_route(sessions: Sessions, user: User, name: str, text: str) -> Route
 def _with_grants(user: User, text: str) -> str:
     """Whoever makes a route may edit and run it, unless its text says who may."""
     document = documents.parse(text, "the route")
-    missing = [name for name in ("can_run", "can_edit") if name not in _named(Route, document)]
+    missing = [name for name in ("can_run", "can_edit") if name not in _settings(text)]
     for name in missing:
         document.insert(min(1, len(document)), key_of(name), [user.name])
     return documents.dump(document, like=text) if missing else text

@@ -1,5 +1,5 @@
 """The endpoints under /api/."""
 
-from streams.web.api import me
+from streams.web.api import letters, loads, me, routes, uploads
 
-ROUTERS = [me.router]
+ROUTERS = [uploads.router, routes.router, loads.router, letters.router, me.router]

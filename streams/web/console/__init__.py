@@ -1,5 +1,5 @@
 """The console's pages. They show what the API gives, and their scripts call it."""
 
-from streams.web.console import signing
+from streams.web.console import letters, loads, routes, signing
 
-ROUTERS = [signing.router]
+ROUTERS = [signing.router, routes.router, loads.router, letters.router]

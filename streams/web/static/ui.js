@@ -45,7 +45,7 @@ export function api(method, url, { json, body, signal, onProgress } = {}) {
   });
 }
 
-/** Shows a message in the corner. The tone is good, warn or bad, and only a good one goes away by itself. */
+/** Shows a message in the corner. The tone is good, warn, bad or accent, and only a good one goes away by itself. */
 export function toast(content, tone = "good") {
   const close = h("button", { class: "quiet small", "aria-label": "Dismiss", onclick: () => box.remove() }, icon("close"));
   const box = h("div", { class: `toast ${tone}` }, h("div", {}, content), close);
@@ -70,7 +70,7 @@ export async function busy(button, work) {
 /** Asks before something that cannot be taken back. */
 export function confirmed(title, text, verb) {
   const buttons = [h("button", { value: "" }, "Cancel"), h("button", { value: "yes", class: "primary" }, verb)];
-  const form = h("form", { method: "dialog", class: "stack" }, h("h2", {}, title), h("p", { class: "muted" }, text));
+  const form = h("form", { method: "dialog", class: "stack" }, h("h2", {}, title), h("div", { class: "muted" }, text));
   form.append(h("div", { class: "row" }, buttons));
   const dialog = document.body.appendChild(h("dialog", { "aria-label": title }, form));
   dialog.showModal();
