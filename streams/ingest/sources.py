@@ -120,29 +120,34 @@ def shown_name(path: Path, folder: Path | None = None) -> str:
 
 
 def open_sources(
-    given: Path | Fetched, stack: ExitStack, folder: Path | None = None, decrypt: pgp.Decrypt | None = None
+    given: Path | Fetched,
+    stack: ExitStack,
+    folder: Path | None = None,
+    decrypt: pgp.Decrypt | None = None,
+    name: str | None = None,
 ) -> list[Source]:
-    """The sources stay readable until `stack` closes. What is appended to the file from now on is not read."""
+    """The sources stay readable until `stack` closes. What is appended to the file from now on is not read.
+
+    `name` is for a file that lies on disk under another name than its own.
+    """
     with _as_file_error():
         if isinstance(given, Fetched):
             path, shown, origin, modified_ns = given.path, given.file, given.origin, given.modified_ns
             spool = stack.enter_context(closing(given.copy()))
             size, opener = spool.size, partial(_open_copy, spool.open)
         else:
-            path, shown, origin = given, shown_name(given, folder), None
+            path, shown, origin = given, name or shown_name(given, folder), None
             size, opener = _local(given, stack)
             modified_ns = given.stat().st_mtime_ns
         unpacker = _Unpacker(stack, max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * size), decrypt)
-        found = list(unpacker.contents(shown, shown_name(path), opener, depth=0))
+        name = name or shown_name(path)
+        found = list(unpacker.contents(shown, name, opener, depth=0))
     if not found:
         raise FileError("the archive is empty")
     return [
-        Source(file, _own_name(file, shown, path), path, modified_ns, content, origin=origin) for file, content in found
+        Source(file, name if file == shown else file.rpartition("/")[2], path, modified_ns, content, origin=origin)
+        for file, content in found
     ]
-
-
-def _own_name(file: str, shown: str, path: Path) -> str:
-    return shown_name(path) if file == shown else file.rpartition("/")[2]
 
 
 def _local(path: Path, stack: ExitStack) -> tuple[int, Any]:

@@ -1,7 +1,7 @@
 """One run over some paths: unpacks them, and hands their files to owners in batches."""
 
 import socket
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -49,16 +49,17 @@ class Run:
         self._owners: dict[Session, Owner] = {}
 
     def load(
-        self, paths: Iterable[Given], several: bool, folder: Path | None = None
+        self, paths: Iterable[Given], several: bool, folder: Path | None = None, names: Mapping[Path, str] = {}
     ) -> Iterator[tuple[Given, list[Result]]]:
         """Each path in turn with its results, one for each file in it. Their rows are durable by then.
 
         `several` says whether there is more than one path. Files within `folder` are named with their subfolders.
+        `names` are the own names of files that lie on disk under others.
         """
         waiting: list[tuple[Given, list[Job]]] = []
         for group in _grouped(paths):
             with ExitStack() as stack:
-                opened = [(path, self._jobs(path, stack, folder)) for path in group]
+                opened = [(path, self._jobs(path, stack, folder, names)) for path in group]
                 for job in (job for _, jobs in opened for job in jobs if several or len(jobs) > 1):
                     job.with_others = True
                 for owner, batch in self._batches(job for _, jobs in opened for job in jobs):
@@ -76,13 +77,16 @@ class Run:
             self._sessions.notifier.add(result)
         return path, results
 
-    def _jobs(self, given: Path | Fetched, stack: ExitStack, folder: Path | None) -> list[Job]:
+    def _jobs(
+        self, given: Path | Fetched, stack: ExitStack, folder: Path | None, names: Mapping[Path, str]
+    ) -> list[Job]:
+        name = names.get(given) if isinstance(given, Path) else None
         if isinstance(given, Fetched):
             packed = self._job(given.file, given.path.name, given.path, given.origin)
         else:
-            packed = self._job(shown_name(given, folder), given.name, given, None)
+            packed = self._job(name or shown_name(given, folder), name or given.name, given, None)
         try:
-            sources = open_sources(given, stack, folder, lambda stream: decrypter(self._catalog, packed.route)(stream))
+            sources = open_sources(given, stack, folder, lambda s: decrypter(self._catalog, packed.route)(s), name)
             for source in sources if len(sources) > 1 else ():
                 # Damage to any entry fails the archive before a row of it is sent.
                 survey(source.content)
