@@ -4,11 +4,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import files, lines
+from benchmarks import files, lines, scaling
 
-CASES = {
-    case.__name__: case for case in (files.csv, files.generated, files.small, files.rejects, lines.lines, files.formats)
-}
+_ALL = (
+    files.csv,
+    files.generated,
+    files.small,
+    files.rejects,
+    lines.lines,
+    files.formats,
+    scaling.scaling,
+    scaling.stages,
+)
+CASES = {case.__name__: case for case in _ALL}
 
 if unknown := set(sys.argv[1:]) - set(CASES):
     sys.exit(f"There is no case {', '.join(unknown)}. The cases are {', '.join(CASES)}.")

@@ -30,7 +30,7 @@ _GENERATED = """\
 """
 
 
-def _routed(folder: Path, data: bytes, name: str = "work") -> tuple[Work, Path]:
+def routed(folder: Path, data: bytes, name: str = "work") -> tuple[Work, Path]:
     """A work folder with the saved route of a CSV file."""
     work, path = Work(folder / name), folder / name / "orders.csv"
     path.parent.mkdir()
@@ -41,7 +41,7 @@ def _routed(folder: Path, data: bytes, name: str = "work") -> tuple[Work, Path]:
 
 def csv(folder: Path) -> None:
     """3 million rows of 12 columns under a saved route, beside ClickHouse's own import into the same table"""
-    work, path = _routed(folder, as_csv(orders(ROWS)))
+    work, path = routed(folder, as_csv(orders(ROWS)))
     definition = (work.folder / "configs/orders.sql").read_text()
 
     def own_import() -> Timing:
@@ -59,7 +59,7 @@ def csv(folder: Path) -> None:
 
 def generated(folder: Path) -> None:
     """The same file with five generated fields"""
-    plain, path = _routed(folder, as_csv(orders(ROWS)))
+    plain, path = routed(folder, as_csv(orders(ROWS)))
     more = Work(folder / "more")
     shutil.copytree(plain.folder / "configs", more.folder / "configs")
     with (more.folder / "configs/orders.yml").open("a") as route:
@@ -72,7 +72,7 @@ def generated(folder: Path) -> None:
 def small(folder: Path) -> None:
     """100,000 rows as one file, and as 1,000 files in one command"""
     frame = orders(100_000)
-    work, path = _routed(folder, as_csv(frame))
+    work, path = routed(folder, as_csv(frame))
     paths = [folder / f"orders_{number}.csv" for number in range(1000)]
     for part, own in zip(frame.iter_slices(100), paths, strict=True):
         own.write_bytes(as_csv(part))
@@ -84,7 +84,7 @@ def small(folder: Path) -> None:
 def rejects(folder: Path) -> None:
     """A tenth of the rows bad, and a replay of a million dead letters, beside the clean file's rate"""
     frame = orders(ROWS)
-    work, clean = _routed(folder, as_csv(frame))
+    work, clean = routed(folder, as_csv(frame))
     quantity = pl.col("quantity").cast(pl.String)
     tenth, third = folder / "orders_10.csv", folder / "orders_3.csv"
     for path, every in ((tenth, 10), (third, 3)):

@@ -93,7 +93,11 @@ def kafka_with_processors() -> Iterator[str]:
     from streams.bus.cluster import Cluster
     from streams.routes.options.service import KafkaOptions
 
-    with broker() as address, background("process", "--kafka", address), background("process", "--kafka", address):
+    with (
+        broker(brief=False) as address,
+        background("process", "--kafka", address),
+        background("process", "--kafka", address),
+    ):
         cluster = Cluster(KafkaOptions(kafka=address))
         while cluster.members(cluster.topics.processors) < 2:
             time.sleep(0.5)

@@ -51,22 +51,30 @@ def jars() -> Path:
 class Broker:
     """One node, which can be killed and started again on the same data."""
 
-    def __init__(self, folder: Path, cluster: str, port: int, settings: dict[str, object]) -> None:
-        self.port, self._cluster, self._process = port, cluster, None
+    def __init__(self, folder: Path, cluster: str, port: int, settings: dict[str, object], brief: bool) -> None:
+        self.port, self._cluster, self._brief, self._process = port, cluster, brief, None
         self._folder, self._settings, self._log = folder, folder / "server.properties", folder / "log"
         folder.mkdir(parents=True, exist_ok=True)
         lines = (f"{key}={value}\n" for key, value in (settings | {"log.dirs": folder / "data"}).items())
         self._settings.write_text("".join(lines))
 
     def start(self) -> None:
-        # The quick compiler alone starts sooner, and leaves more of a small machine to the pipeline.
-        java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{jars()}/*"]
-        java.append("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn")
+        java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+        # In a brief life the optimising compiler costs more than it saves.
+        java += ["-XX:TieredStopAtLevel=1"] * self._brief + ["-cp", f"{jars()}/*"]
         if not (self._folder / "data").exists():
             format_storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={self._cluster}"]
             subprocess.run([*java, *format_storage, "-c", self._settings], check=True, stdout=subprocess.DEVNULL)
         with self._log.open("a") as output:
             self._process = subprocess.Popen([*java, "kafka.Kafka", self._settings], stdout=output, stderr=output)
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    @property
+    def stored_bytes(self) -> int:
+        return sum(path.stat().st_size for path in self._folder.glob("data/*/*.log"))
 
     def wait_until_serving(self) -> None:
         deadline = time.monotonic() + 120
@@ -82,11 +90,11 @@ class Broker:
 
 
 @contextmanager
-def cluster(nodes: dict[int, dict[str, object]]) -> Iterator[list[Broker]]:
+def cluster(nodes: dict[int, dict[str, object]], brief: bool = True) -> Iterator[list[Broker]]:
     """Takes each node's settings by its port, and yields the nodes once they serve. Their data is gone afterwards."""
     identity = urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
     with tempfile.TemporaryDirectory(prefix="streams-kafka-") as folder:
-        brokers = [Broker(Path(folder, str(port)), identity, port, settings) for port, settings in nodes.items()]
+        brokers = [Broker(Path(folder, str(port)), identity, port, settings, brief) for port, settings in nodes.items()]
         try:
             for step in (Broker.start, Broker.wait_until_serving):
                 for node in brokers:
@@ -97,13 +105,13 @@ def cluster(nodes: dict[int, dict[str, object]]) -> Iterator[list[Broker]]:
                 node.kill()
 
 
-def on_loopback(ports: list[int], protocol: str = "PLAINTEXT") -> dict[int, dict[str, object]]:
+def on_loopback(ports: list[int]) -> dict[int, dict[str, object]]:
     """The settings of a node for each port."""
     controllers = [free_port() for _ in ports]
     shared = SETTINGS | {
         "controller.quorum.voters": ",".join(f"{n}@127.0.0.1:{port}" for n, port in enumerate(controllers, 1)),
         "offsets.topic.replication.factor": len(ports),
-        "listener.security.protocol.map": f"CLIENT:{protocol},CONTROLLER:PLAINTEXT",
+        "listener.security.protocol.map": "CLIENT:PLAINTEXT,CONTROLLER:PLAINTEXT",
         "inter.broker.listener.name": "CLIENT",
     }
     return {
@@ -113,9 +121,9 @@ def on_loopback(ports: list[int], protocol: str = "PLAINTEXT") -> dict[int, dict
 
 
 @contextmanager
-def broker(port: int | None = None) -> Iterator[str]:
+def broker(port: int | None = None, brief: bool = True) -> Iterator[str]:
     """A single node. Yields its address."""
-    with cluster(on_loopback([port or free_port()])) as (node,):
+    with cluster(on_loopback([port or free_port()]), brief) as (node,):
         yield f"127.0.0.1:{node.port}"
 
 
@@ -126,6 +134,6 @@ def _serves(port: int) -> bool:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with suppress(KeyboardInterrupt), broker(int(os.environ.get("KAFKA_PORT") or 9092)) as address:
+    with suppress(KeyboardInterrupt), broker(int(os.environ.get("KAFKA_PORT") or 9092), brief=False) as address:
         print(f"Kafka is ready at {address}. Stop it with Ctrl-C.", flush=True)
         signal.pause()

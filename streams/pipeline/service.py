@@ -52,6 +52,9 @@ def run_ingest(
             workers["lines"] = partial(run_bridge, session)
         checks += [stack.enter_context(closing(Background(*worker))).check for worker in workers.items()]
         stop = stack.enter_context(stop_on_signal())
+        for status in Status:
+            # Prometheus sees no increase in a series that begins at 1.
+            meters.LOADS.labels(status)
         watch = Watch(catalog, partial(Run, sessions, route), route, _report)
         log.info("Watching %s. Files dropped there load by themselves.", catalog.folders.incoming)
         finishing.sweep(session)

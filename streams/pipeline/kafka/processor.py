@@ -32,6 +32,8 @@ from streams.routes.options.service import KafkaOptions
 from streams.values.secrecy import Key
 
 log = logging.getLogger(__name__)
+# It reports each failed connection, many times a second. The monitor says so once.
+logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
 
 def run_processor(options: Route, find_key: Callable[[], Key | None], parent: int | None) -> None:

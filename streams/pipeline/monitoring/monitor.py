@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from http.server import ThreadingHTTPServer
 
 from prometheus_client import MetricsHandler
@@ -21,7 +22,7 @@ from streams.routes.options import ServiceOptions
 
 log = logging.getLogger(__name__)
 _RATE_BEATS = 5
-_STUCK_SECONDS = 30
+_SAY_AFTER_SECONDS, _STUCK_SECONDS = 15, 30
 
 
 class Monitor:
@@ -50,11 +51,16 @@ class Monitor:
         return f"Its own check has had no answer for {_STUCK_SECONDS} seconds" if stuck else self._trouble
 
     def _keep_beating(self, stop: threading.Event) -> None:
+        well, said = time.monotonic(), False
         while not stop.is_set():
             trouble = _trouble_with(self._probe)
-            self._trouble = _trouble_with(lambda: self._post(self._rates(), trouble)) or trouble  # noqa: B023
+            self._trouble = _trouble_with(partial(self._post, self._rates(), trouble)) or trouble
             self._probed = time.monotonic()
-            stop.wait(BEAT_SECONDS if self._trouble is None else BEAT_SECONDS / 4)
+            well = well if self._trouble else self._probed
+            if said != (self._probed - well > _SAY_AFTER_SECONDS):
+                said = not said
+                log.warning("%s.", f"Unhealthy: {self._trouble}" if said else "Healthy again")
+            stop.wait(BEAT_SECONDS / 4 if self._trouble else BEAT_SECONDS)
         if self._trouble is None:
             with suppress(StreamsError, OSError):
                 self._post({}, None)
