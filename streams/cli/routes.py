@@ -72,18 +72,14 @@ def _show(shown: "Preview", limit: int, as_json: bool) -> None:
     if outcome is None:
         display.notify(f"{shown.file} has no records.")
         return
-    types, rows = shown.types, shown.rows(limit)
-    rejects = outcome.dead_letters.select("line", "column", "value", "cause", "message").head(limit)
     if as_json:
-        display.as_json(
-            {"file": shown.file, "route": name, "columns": types, "rows": rows, "rejects": rejects.to_dicts()}
-        )
+        display.as_json(shown.as_json(limit))
         return
     counts = display.counted(outcome.rows.height, "row"), display.counted(outcome.dead_letters.height, "reject")
     display.say(f"{shown.file}, by route {name}: {' and '.join(counts)} in the part that was looked at")
-    headings = [f"{column}\n{type_}" for column, type_ in types.items()]
-    display.table(headings, [["NULL" if cell is None else cell[:200] for cell in row] for row in rows])
-    for reject in rejects.drop("cause").rows():
+    headings = [f"{column}\n{type_}" for column, type_ in shown.types.items()]
+    display.table(headings, [["NULL" if cell is None else cell[:200] for cell in row] for row in shown.rows(limit)])
+    for reject in shown.rejects(limit).drop("cause").rows():
         display.say(f"Rejected: {describe(*reject)}.", "yellow")
 
 

@@ -1,5 +1,6 @@
 """Route files as YAML documents, read and rewritten with their comments and line numbers."""
 
+import hashlib
 import io
 import os
 import re
@@ -49,7 +50,9 @@ def parse(text: str, place: str) -> CommentedMap:
         document = _yaml().load(_as_yaml(text)) if text else None
     except YAMLError as error:
         if isinstance(error, MarkedYAMLError) and error.problem_mark:
-            raise RouteError(f"{place}, line {error.problem_mark.line + 1}: not valid YAML: {error.problem}") from None
+            # The parser quotes values, and one may be a password.
+            problem = re.sub(r"(?s) with value .*|(?<=alias) .*|(?<=tag handle) .*", "", error.problem or "")
+            raise RouteError(f"{place}, line {error.problem_mark.line + 1}: not valid YAML: {problem}") from None
         raise RouteError(f"{place}: not valid YAML: {error}") from None
     if not isinstance(document, CommentedMap | None):
         raise RouteError(f"{place}, line 1: expected lines of the form `key: value`")
@@ -64,6 +67,10 @@ def read_text(path: Path) -> str:
         return ""
     except (OSError, UnicodeDecodeError) as error:
         raise RouteError(f"{path} cannot be read as UTF-8 text: {error}") from None
+
+
+def version_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def dump(document: CommentedMap, like: str = "") -> str:

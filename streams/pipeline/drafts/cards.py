@@ -130,7 +130,7 @@ def _previewed(draft: Draft, file: RouteFile, sample: Source, dialect: Dialect) 
     return {
         "notices": [in_plain_words(text) for text in dict.fromkeys(notices)],
         "preview": {
-            "types": shown.types,
+            "types": list(shown.types.items()),
             "rows": [[cell and cell[:_CELL_CHARACTERS] for cell in row] for row in shown.rows(_ROWS)],
             "loaded": shown.outcome.rows.height if shown.outcome else 0,
             "rejected": shown.outcome.dead_letters.height if shown.outcome else 0,

@@ -24,8 +24,8 @@ from streams.routes.options import Route
 from streams.values.patterns import compile_pattern
 from streams.values.types import parse_type
 
-# Is given each text before it is read as a route, and raises if the person may not write that.
-Vet = Callable[[str], None]
+# Reads a text as the route, or raises if the person may not write that.
+Build = Callable[[str], RouteFile]
 Frames = Callable[[Content, Dialect], Iterable[pl.DataFrame]]
 
 
@@ -54,7 +54,7 @@ class Draft:
 
     catalog: Catalog
     choices: Choices
-    vet: Vet
+    build: Build
     text: str = ""
     # The route before its columns were touched, and then in full.
     base: RouteFile | None = None
@@ -65,8 +65,7 @@ class Draft:
 
     def make(self, source: Source | None, frames: Frames = routing.frames, seen: "Draft | None" = None) -> RouteFile:
         """Raises RouteError or FileError. `seen` is the draft of the sample that the choices were made on."""
-        name, flags = self.choices.name, self.catalog.flags_to_keep()
-        start = self.choices.text or documents.new_route(name, source.file if source else "no file", flags)
+        start = self.choices.text or documents.new_route(self.choices.name, source.file if source else "no file", {})
         self.base = self._built(documents.with_options(start, self.choices.options))
         route = self.base.route
         self.offers = [self._saved(column) for column in route.columns]
@@ -89,9 +88,8 @@ class Draft:
             raise FileError("no column is ticked" if self.offers else "it has no records to infer a route from")
 
     def _built(self, text: str) -> RouteFile:
-        self.vet(text)
         self.text = text
-        return self.catalog.build(self.choices.name, text)
+        return self.build(text)
 
     def _saved(self, column: Column) -> Offer:
         own = self.choices.of(key := SAVED + column.name)

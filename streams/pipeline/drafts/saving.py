@@ -1,17 +1,21 @@
 """Saves a draft, once the whole file has had its say about the types that nobody touched."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from streams.ingest.sources import Source
-from streams.model.errors import FileError, RouteError
+from streams.model.errors import FileError, StreamsError
 from streams.pipeline.drafts.cards import first_frames, in_plain_words
 from streams.pipeline.drafts.choices import FIELD
 from streams.pipeline.drafts.drafting import Draft
 from streams.routes import documents
-from streams.routes.catalog import RouteFile
+from streams.routes.catalog import Catalog, RouteFile
+
+Whole = Callable[[], AbstractContextManager[list[Source]]]
 
 
-class ConflictError(RouteError):
+class ConflictError(StreamsError):
     """The route file is not what the draft started from."""
 
 
@@ -22,29 +26,32 @@ class Saved:
     notices: list[str]
 
 
-def save(draft: Draft, before: str, sample: Source | None, whole: Source | None) -> Saved:
-    """`before` is the text that the route had when the draft began, and empty if it is new."""
-    _check_unchanged(draft, before)
+def save(draft: Draft, version: str | None, sample: Source | None, whole: Whole | None) -> Saved:
+    """`version` is the route's when the draft began, and None if it is new. `whole` is opened last."""
+    _check_unchanged(draft.catalog, draft.choices.name, version)
     file, notices = draft.make(sample, first_frames), []
     draft.check_fit()
     if whole:
-        final = Draft(draft.catalog, draft.choices, draft.vet)
-        file = final.make(whole, seen=draft)
+        final = Draft(draft.catalog, draft.choices, draft.build)
+        with whole() as sources:
+            file = final.make(sources[0], seen=draft)
         final.check_fit()
         notices = _differences(draft, final)
-    with draft.catalog.locked(f"route {file.name}"):
-        _check_unchanged(draft, before)
-        draft.catalog.save(file)
+    write(draft.catalog, file, version)
     return Saved(file, notices)
 
 
-def _check_unchanged(draft: Draft, before: str) -> None:
-    name = draft.choices.name
-    path = draft.catalog.path_of(name)
-    if not before and name.casefold() in map(str.casefold, draft.catalog.names()):
-        raise ConflictError(f"there is a route {name} already. Choose another name")
-    if documents.read_text(path) != before:
-        raise ConflictError(f"route {name} has changed since you opened it. Reload the page, and edit it again")
+def write(catalog: Catalog, file: RouteFile, version: str | None) -> None:
+    with catalog.locked(f"route {file.name}"):
+        _check_unchanged(catalog, file.name, version)
+        catalog.save(file)
+
+
+def _check_unchanged(catalog: Catalog, name: str, version: str | None) -> None:
+    if version is None and name.casefold() in map(str.casefold, catalog.names()):
+        raise ConflictError(f"There is a route {name} already. Choose another name")
+    if version is not None and version != documents.version_of(documents.read_text(catalog.path_of(name))):
+        raise ConflictError(f"Route {name} has changed since you opened it. Open it again, and repeat your edit")
 
 
 def _differences(sampled: Draft, final: Draft) -> list[str]:
@@ -61,11 +68,7 @@ def _differences(sampled: Draft, final: Draft) -> list[str]:
         if offer.kept and key in before and offer.column.type != before[key].column.type
     ]
     for kept, fate in ((True, "added"), (False, "left out")):
-        if new := [offer.column.field for key, offer in after.items() if key not in before and offer.kept == kept]:
-            notices.append(f"Not in the sample, and {fate}: {', '.join(new)}.")
-    old = sampled.inference.notices if sampled.inference else []
-    return (
-        notices + [in_plain_words(text) for text in final.inference.notices if text not in old]
-        if final.inference
-        else notices
-    )
+        if fields := [offer.column.field for key, offer in after.items() if key not in before and offer.kept == kept]:
+            notices.append(f"Not in the sample, and {fate}: {', '.join(fields)}.")
+    old, new = (draft.inference.notices if draft.inference else [] for draft in (sampled, final))
+    return notices + [in_plain_words(text) for text in new if text not in old]

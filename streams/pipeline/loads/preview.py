@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -11,7 +12,8 @@ from streams.formats.contract import Content
 from streams.formats.options import Dialect
 from streams.ingest.cutting import cut
 from streams.ingest.sources import Source, open_sources
-from streams.model.chunk import Chunk, Outcome, Records
+from streams.model.chunk import DEAD_LETTERS, Chunk, Outcome, Records
+from streams.pipeline.decryption import decrypter
 from streams.pipeline.keys import key_of
 from streams.pipeline.loads import plans, routing
 from streams.pipeline.loads.routing import Routed
@@ -43,18 +45,33 @@ class Preview:
         rows = self.outcome.rows.head(limit) if self.outcome else pl.DataFrame()
         return list(zip(*(as_text(rows.get_column(column)) for column in self.types if rows.height), strict=True))
 
+    def rejects(self, limit: int) -> pl.DataFrame:
+        letters = self.outcome.dead_letters if self.outcome else DEAD_LETTERS.to_frame()
+        return letters.select("line", "column", "value", "cause", "message").head(limit)
+
+    def as_json(self, limit: int) -> dict[str, Any]:
+        shown = {"columns": self.types, "rows": self.rows(limit), "rejects": self.rejects(limit).to_dicts()}
+        return {"file": self.file, "route": self.routed.file.name, **shown}
+
 
 def routes_of(catalog: Catalog, path: Path, named: str | None) -> Iterator[tuple[Source, Routed]]:
     """The route of each file at the path: as saved, completed, or inferred afresh."""
     with ExitStack() as stack:
         sessions = stack.enter_context(Sessions(catalog))
-        for whole in open_sources(path, stack):
-            file = catalog.get(routing.named_for(catalog, whole.name, path, named).name)
-            # Only a route that takes its columns from the table needs the database.
-            asks = file.route.use_columns_list_from_db
-            describe: routing.Describe = sessions.of(file.route).store.tables.describe if asks else lambda table: None
-            for source in routing.parts(whole, file):
-                yield source, routing.complete(routing.choose(catalog, source, named, describe), source, describe)
+        route = catalog.get(routing.named_for(catalog, path.name, path, named).name).route
+        for whole in open_sources(path, stack, decrypt=lambda stream: decrypter(catalog, route)(stream)):
+            yield from completed(sessions, whole, named)
+
+
+def completed(sessions: Sessions, whole: Source, named: str | None) -> Iterator[tuple[Source, Routed]]:
+    """The route of one file, or of each of its parts."""
+    catalog = sessions.catalog
+    file = catalog.get(routing.named_for(catalog, whole.name, whole.path, named).name)
+    # Only a route that takes its columns from the table needs the database.
+    asks = file.route.use_columns_list_from_db
+    describe: routing.Describe = sessions.of(file.route).store.tables.describe if asks else lambda table: None
+    for source in routing.parts(whole, file):
+        yield source, routing.complete(routing.choose(catalog, source, named, describe), source, describe)
 
 
 def first_records(content: Content, dialect: Dialect) -> Records:

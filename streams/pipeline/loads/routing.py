@@ -24,6 +24,7 @@ from streams.routes.choice import Choice, by_name
 from streams.routes.columns import Column
 from streams.routes.effective import as_in_table
 from streams.routes.options import Route
+from streams.routes.options.notifications import NotificationOptions
 from streams.store.tables import Table
 
 Describe = Callable[[str], Table | None]
@@ -79,11 +80,17 @@ def _for_part(catalog: Catalog, choice: Choice, source: Source) -> tuple[Catalog
     whole, ending = catalog.get(choice.name), snake_case(source.part or "") or "sheet"
     name = f"{whole.name}_{ending}"
     inherited = {key: setting.value for key, setting in whole.settings.items() if setting.source == str(whole.path)}
-    flags = (
-        {}
-        if catalog.path_of(name).exists()
-        else {k: v for k, v in inherited.items() if k not in ("columns", "detected")}
-    )
+    if catalog.path_of(name).exists():
+        # Whom to notify is never saved into an inferred route, so it goes on coming from the whole file's.
+        own = catalog.get(name)
+        unset = (
+            k
+            for k in NotificationOptions.model_fields
+            if k not in own.settings or own.settings[k].source != str(own.path)
+        )
+        flags = {k: inherited[k] for k in unset if k in inherited}
+    else:
+        flags = {k: v for k, v in inherited.items() if k not in ("columns", "detected")}
     flags |= {**catalog.flags, "sheets": None, **source.picks, "table": f"{whole.route.table or whole.name}_{ending}"}
     return Catalog(catalog.root, flags), replace(choice, name=name, by_series=False)
 

@@ -1,5 +1,5 @@
-"""The Import page and the route editor, with their endpoints."""
+"""The Import page, the route editor and the connections pages, with their endpoints."""
 
-from fastapi import APIRouter
+from streams.web.importing import drafts, pages, routes, samples
 
-ROUTERS: list[APIRouter] = []
+ROUTERS = [samples.router, drafts.router, routes.router, pages.router]

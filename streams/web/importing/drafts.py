@@ -1,0 +1,86 @@
+"""Shows a draft as it is edited, and saves it."""
+
+import secrets
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, HTTPException
+from pydantic import BaseModel
+
+from streams.ingest.sources import Source
+from streams.model.errors import FileError, RouteError
+from streams.pipeline.drafts import saving
+from streams.pipeline.drafts.cards import card, in_plain_words
+from streams.pipeline.drafts.choices import Choices
+from streams.pipeline.drafts.drafting import Draft
+from streams.pipeline.drafts.samples import Sample, Samples
+from streams.pipeline.session import Sessions
+from streams.web.access.accounts import User
+from streams.web.access.grants import require
+from streams.web.access.masking import masked
+from streams.web.access.powers import checked_route
+from streams.web.dependencies import CurrentUser, Pipeline, Uploads
+from streams.web.importing.samples import NEEDS_WHOLE, own_sample, require_drafting
+
+router = APIRouter(prefix="/api/drafts", tags=["drafts"])
+# A new route is previewed under a name that nothing has, so a half-typed name of its own is no obstacle.
+_UNNAMED = f"draft_{secrets.token_hex(8)}"
+
+
+class Drafting(BaseModel):
+    choices: Choices
+    # The saved route's, when the edit began. None for a new route.
+    version: str | None = None
+    sample: str | None = None
+    # The key of the column to suggest date formats for.
+    opened: str | None = None
+    # Whether saving also loads the sample's file.
+    load: bool = False
+
+
+def _draft(sessions: Sessions, user: User, given: Drafting, name: str) -> tuple[Draft, Sample | None]:
+    require_drafting(sessions.catalog, user, None if given.version is None else name)
+    sample = own_sample(given.sample, sessions, user) if given.sample else None
+    return Draft(sessions.catalog, given.choices, partial(checked_route, sessions, user, name)), sample
+
+
+@router.post("")
+def show_draft(given: Drafting, sessions: Pipeline, user: CurrentUser) -> dict[str, Any]:
+    """The route that the choices give, with the sample's typed rows, rejects and suggestions. Nothing is saved."""
+    draft, sample = _draft(sessions, user, given, _UNNAMED if given.version is None else given.choices.name)
+    return card(draft, Samples(sessions.catalog).first_part(sample) if sample else None, given.opened)
+
+
+@router.post("/save")
+def save_draft(given: Drafting, sessions: Pipeline, user: CurrentUser, uploads: Uploads) -> dict[str, Any]:
+    """Infers the untouched types from the whole file, saves the route, and may load the file. 428 asks for it."""
+    catalog, samples, name = sessions.catalog, Samples(sessions.catalog), given.choices.name
+    if not name:
+        raise RouteError("Give the route a name")
+    draft, sample = _draft(sessions, user, given, name)
+    if given.load and given.version is not None:
+        require(catalog, user, "run", name)
+    first, whole = (samples.first_part(sample), partial(_whole, samples, sample)) if sample else (None, None)
+    try:
+        saved = saving.save(draft, given.version, first, whole)
+    except (RouteError, FileError) as error:
+        raise type(error)(in_plain_words(error)) from None
+    upload = None
+    if sample and given.load:
+        require(catalog, user, "run", name)
+        upload = uploads.adopt(samples.path_of(sample), sample.name, name, user.name).id
+    file = saved.file
+    return {
+        "route": name,
+        "version": file.version,
+        "text": masked(file.text),
+        "notices": saved.notices,
+        "upload": upload,
+    }
+
+
+def _whole(samples: Samples, sample: Sample) -> AbstractContextManager[list[Source]]:
+    if not sample.is_held:
+        raise HTTPException(NEEDS_WHOLE, "Send the whole file first")
+    return samples.whole(sample)

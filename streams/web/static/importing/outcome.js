@@ -1,0 +1,34 @@
+// What became of a save: how the route differs from its preview, and the receipts if the file is being loaded.
+import { api, counted, h, icon } from "../ui.js";
+
+const POLL_MILLISECONDS = 400;
+
+export function outcomeView({ route, notices, upload }) {
+  const loads = h("div", { class: "stack tight", role: "status" });
+  if (upload) follow(upload, loads);
+  return h("div", { class: "outcome", tabindex: -1 },
+    h("span", { class: "emblem good" }, icon("check")),
+    h("div", { class: "stack tight" }, h("h2", {}, `Route ${route} is saved`), notices.map((text) => h("p", { class: "notice warn" }, text)), loads),
+    h("a", { class: "button", href: `/routes/${encodeURIComponent(route)}` }, "Open the route", icon("arrow")),
+  );
+}
+
+async function follow(id, element) {
+  element.append(h("div", { class: "step" }, "Loading", h("progress")));
+  try {
+    let upload;
+    while ((upload = await api("GET", `/api/uploads/${id}`)).status === "waiting") {
+      await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+    }
+    if (!upload.receipts.length) throw new Error(upload.detail);
+    element.replaceChildren(...upload.receipts.map(receiptView));
+  } catch (error) {
+    element.replaceChildren(h("p", { class: "notice bad" }, error.message));
+  }
+}
+
+function receiptView({ load, file, status, loaded, rejected, reason }) {
+  const tone = status === "failed" ? "bad" : rejected || status !== "done" ? "warn" : "good";
+  const words = status === "done" ? `${counted(loaded, "row")} loaded, ${rejected.toLocaleString("en")} rejected` : reason;
+  return h("p", { class: "row" }, h("span", { class: `badge ${tone}` }, status), h("a", { href: `/loads/${load}` }, file), words);
+}
