@@ -17,6 +17,7 @@ from streams.pipeline.lines.publishing import store_batch
 from streams.pipeline.loads.job import Result
 from streams.pipeline.loads.run import Run
 from streams.pipeline.loads.traces import summary
+from streams.pipeline.monitoring import meters
 from streams.pipeline.session import Sessions
 from streams.pipeline.uploads.inbox import Inbox, Upload
 from streams.routes.catalog import Catalog
@@ -99,6 +100,7 @@ class Loader:
                 raise
             return upload.model_copy(update={"status": "failed", "detail": _reason(upload, error)})
         for receipt in receipts:
+            meters.LOADS.labels(receipt.status).inc()
             log.info("%s, sent by %s", summary(receipt), upload.user)
         failures = [f"{r.file}: {r.reason}" for r in receipts if r.status in (Status.FAILED, Status.UNDONE)]
         outcome = {"status": "failed" if failures else "done", "detail": "\n".join(failures)}

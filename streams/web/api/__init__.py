@@ -1,5 +1,5 @@
 """The endpoints under /api/."""
 
-from streams.web.api import letters, loads, me, routes, uploads
+from streams.web.api import letters, loads, routes, status, uploads
 
-ROUTERS = [uploads.router, routes.router, loads.router, letters.router, me.router]
+ROUTERS = [uploads.router, routes.router, loads.router, letters.router, status.router]

@@ -1,5 +1,5 @@
 """The console's pages. They show what the API gives, and their scripts call it."""
 
-from streams.web.console import letters, loads, routes, signing
+from streams.web.console import letters, loads, overview, routes, signing
 
-ROUTERS = [signing.router, routes.router, loads.router, letters.router]
+ROUTERS = [signing.router, routes.router, loads.router, letters.router, overview.router]

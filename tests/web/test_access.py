@@ -1,0 +1,175 @@
+"""Who may do what."""
+
+import json
+import re
+
+import pytest
+from fastapi.routing import iter_route_contexts
+
+from streams.pipeline.session import Sessions
+from streams.routes.catalog import Catalog
+from streams.routes.layers import key_of
+from streams.routes.options import FLAGS
+from streams.web.access.powers import beyond
+from streams.web.app import create_app
+from tests.harness import numbered
+
+pytestmark = pytest.mark.xdist_group("web")
+SECRET = "hunter2-of-the-mail-server"
+GUARDED = f"""\
+canView: [viewers]
+canEdit: [editors]
+canRun: [runners]
+smtpPassword: {SECRET}
+columns:
+- {{name: id, type: Long}}
+- {{name: name}}
+"""
+OPEN = {"/health", "/openapi.json", "/sign-in"}
+# What anyone who is signed in may ask for. It shows only what they may view.
+FOR_ALL = {
+    *("/", "/routes", "/loads", "/dead-letters", "/overview", "/sign-out"),
+    *("/api/me", "/api/status", "/api/routes", "/api/loads", "/api/loads/over-time", "/api/dead-letters"),
+}
+
+
+def endpoints(tmp_path):
+    with Sessions(Catalog(tmp_path, {})) as sessions:
+        routes = list(iter_route_contexts(create_app(sessions, None).routes))
+    return [(method, route.path) for route in routes for method in sorted(route.methods or ()) if method != "HEAD"]
+
+
+def roles_for(method, path):
+    """Beside the administrator. An endpoint that this does not know of is for no one else."""
+    if path in FOR_ALL:
+        return {"stranger", "creator", "viewer", "editor", "runner"}
+    if not re.search(r"{(route|load|upload)}", path):
+        return {"creator"} if re.search("import|infer|preview|samples|drafts", path) else set()
+    if re.search(r"/(files|lines|replay|discard|undo|run)\b", path):
+        return {"runner"}
+    return {"viewer", "editor", "runner"} if method == "GET" and not path.endswith("/edit") else {"editor"}
+
+
+def test_every_endpoint_without_a_token_and_with_each_role(site, tmp_path):
+    site.streams.route("guarded", GUARDED)
+    upload = site.admin.put("/api/routes/guarded/files/guarded.csv", content="id,name\n1,a\nx,b\n").json()
+    known = {"route": "guarded", "load": upload["receipts"][0]["load"], "upload": upload["id"]}
+    clients = {role: site.user(role, f"{role}s") for role in ("stranger", "viewer", "editor", "runner")}
+    clients |= {"creator": site.user("creator", role="creator"), "admin": site.user("boss", role="admin")}
+    nobodies, wrong = [site.client(), site.client("streams_made_up")], []
+    # Undo comes last, since it takes away what the others show.
+    found = sorted((e for e in endpoints(tmp_path) if e[1] not in OPEN), key=lambda e: (e[0] != "GET", "undo" in e[1]))
+    assert len(found) > 30
+    for method, path in found:
+        url = re.sub(r"{(\w+).*?}", lambda match: str(known.get(match[1], "0" * 32)), path)
+        for client in nobodies:
+            reply = client.request(method, url)
+            if reply.status_code != 401 and not reply.headers.get("location", "").startswith("/sign-in?"):
+                wrong.append((method, path, "no token", reply.status_code))
+        for role, client in clients.items():
+            reply, may = client.request(method, url), role in {"admin", *roles_for(method, path)}
+            # With no body, and with made-up ids, an endpoint may object before it looks at the user, or after.
+            is_known = all(name in {*known, "name"} for name in re.findall(r"{(\w+)", path)) and "conn" not in path
+            refused = reply.status_code in ((401, 403, 404) if is_known else (401, 403))
+            if reply.status_code >= 500 or (refused if may else reply.status_code not in (403, 404, 422)):
+                wrong.append((method, path, role, reply.status_code))
+            if SECRET in reply.text or (
+                role in ("stranger", "creator") and path in FOR_ALL and "guarded" in reply.text
+            ):
+                wrong.append((method, path, role, "it tells too much"))
+    assert wrong == []
+
+
+def test_users_groups_and_tokens(site):
+    def users(*arguments, status=0):
+        run = site.streams.run("users", *arguments)
+        assert run.status == status, run.err
+        return run.out.strip()
+
+    site.streams.route("shared", "canView: [finance]")
+    site.streams.route("public", "canView: everyone")
+    first = users("add", "fay", "--group", "sales")
+    second = users("token", "fay", "--label", "nightly", "--expires", "1d")
+    fay = site.client(first)
+    assert [fay.get(f"/api/routes/{name}").status_code for name in ("shared", "public")] == [404, 200]
+    users("change", "fay", "--join", "finance")
+    assert fay.get("/api/routes/shared").json()["may"] == ["view"]
+    assert site.client(users("token", "fay", "--expires", "0s")).get("/api/me").status_code == 401
+    users("add", "finance", status=2)
+
+    for name in ("users.json", "api.token"):
+        assert (site.streams.work / name).stat().st_mode & 0o777 == 0o600
+    assert first not in (site.streams.work / "users.json").read_text()
+
+    browser = site.client()
+    browser.post("/sign-in", data={"token": second})
+    assert browser.get("/api/me").json()["name"] == "fay"
+    listed = next(user for user in map(json.loads, users("list", "--json").splitlines()) if user["name"] == "fay")
+    users("revoke", next(token["id"] for token in listed["tokens"] if token["label"] == "nightly"))
+    assert [client.get("/api/me").status_code for client in (site.client(second), browser, fay)] == [401, 401, 200]
+    users("remove", "fay")
+    users("add", "fay")
+    assert fay.get("/api/me").status_code == 401
+
+
+def test_a_link_signs_in_once_and_its_cookie_serves_no_other_site(site):
+    link, browser = site.streams.run("users", "link").out.strip(), site.client()
+    reply = browser.get(f"{link}&next=//elsewhere.example")
+    assert reply.headers["location"] == "/"
+    assert "HttpOnly" in reply.headers["set-cookie"]
+    assert site.client().get(link).status_code == 401
+    assert "default-src 'none'" in browser.get("/routes").headers["content-security-policy"]
+    assert browser.get("/api/me", headers={"Host": "elsewhere.example"}).status_code == 400
+    for headers in ({}, {"Origin": "http://elsewhere.example"}, {"Origin": "null"}):
+        assert browser.post("/sign-out", headers=headers).status_code == 403
+    cookies = dict(browser.cookies)
+    assert browser.post("/sign-out", headers={"Origin": site.url}).status_code == 303
+    browser.cookies.update(cookies)
+    assert browser.get("/api/me").status_code == 401
+
+
+def test_a_new_route_is_its_makers_and_reaches_no_table_that_exists(site):
+    site.streams.sql("CREATE TABLE payroll (id Int64) ENGINE = MergeTree ORDER BY id")
+    site.streams.route("alias", "table: not_yet")
+    maker, other = site.user("maker", role="creator"), site.user("other", role="creator")
+
+    def upload(client, route):
+        return client.put(f"/api/routes/{route}/files/a.csv", content=numbered(1)).status_code
+
+    assert [upload(maker, name) for name in ("payroll", "not_yet", "dim_audit", "_streams_x")] == [403, 403, 403, 422]
+    assert [upload(maker, "made"), upload(other, "made"), upload(site.user("plain"), "unmade")] == [200, 404, 404]
+    assert maker.get("/api/routes/made").json()["may"] == ["view", "edit", "run"]
+
+
+def test_routes_that_share_a_table_do_not_share_their_rows(site):
+    for name in ("east", "west"):
+        site.streams.route(name, f"table: regions\ncanView: {name}")
+        site.admin.put(f"/api/routes/{name}/files/a.csv", content=f"id,name\n1,{name}\n")
+    rows = site.user("eve", "east").get("/api/routes/east/rows").json()["rows"]
+    assert [row["cells"] for row in rows] == [["1", "east"]]
+
+
+@pytest.mark.parametrize(
+    ("change", "closed"),
+    [
+        ("delimiter: ';'\nmode: replace\nfilter: '\"${id}\" != \"\"'\ndescription: ${HOME}", []),
+        ("table: other\norderBy: [sleep(1)]", ["table", "orderBy"]),
+        ("on_end_expression: log('x')", ["onEndExpression"]),
+        ("<<: {partitionBy: id}", ["partitionBy"]),
+        ("smtp_password: null", ["smtpPassword"]),
+        ("dbUrl: ${DB}\ntopics: [theirs]", ["dbUrl", "topics"]),
+        ("can_run: everyone", ["canRun"]),
+        ("sheets: each", ["sheets"]),
+        ("- {name: more, type: 'Array(Tuple(a String))'}", ["the type of column more"]),
+        ("- {name: more, type: Long, expression: 'f(\"id\") + 1'}", []),
+    ],
+)
+def test_what_an_editor_may_not_change(change, closed):
+    assert sorted(beyond(GUARDED, GUARDED + change)) == sorted(closed)
+
+
+def test_no_option_about_servers_paths_or_sql_is_open():
+    reaching = r"(?<!html)table$|^table|prefix|(?<!incoming_)file|dir|url|host|password|kafka|source|expression|_by$"
+    names = [name for name in FLAGS if re.search(reaching, name) and name not in ("html_table", "flex_table")]
+    assert len(names) > 20
+    assert [name for name in names if not beyond("", f"{key_of(name)}: x")] == []
