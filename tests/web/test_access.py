@@ -29,7 +29,15 @@ OPEN = {"/health", "/openapi.json", "/sign-in"}
 # What anyone who is signed in may ask for. It shows only what they may view.
 FOR_ALL = {
     *("/", "/routes", "/loads", "/dead-letters", "/overview", "/sign-out"),
-    *("/api/me", "/api/status", "/api/routes", "/api/loads", "/api/loads/over-time", "/api/dead-letters"),
+    *(
+        "/api/me",
+        "/api/uploads",
+        "/api/status",
+        "/api/routes",
+        "/api/loads",
+        "/api/loads/over-time",
+        "/api/dead-letters",
+    ),
 }
 
 
@@ -119,7 +127,7 @@ def test_a_link_signs_in_once_and_its_cookie_serves_no_other_site(site):
     assert "HttpOnly" in reply.headers["set-cookie"]
     assert site.client().get(link).status_code == 401
     assert "default-src 'none'" in browser.get("/routes").headers["content-security-policy"]
-    assert browser.get("/api/me", headers={"Host": "elsewhere.example"}).status_code == 400
+    assert browser.get("/api/me", "/api/uploads", headers={"Host": "elsewhere.example"}).status_code == 400
     for headers in ({}, {"Origin": "http://elsewhere.example"}, {"Origin": "null"}):
         assert browser.post("/sign-out", headers=headers).status_code == 403
     cookies = dict(browser.cookies)

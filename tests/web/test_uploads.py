@@ -144,6 +144,7 @@ def test_limits_and_a_kill(tmp_path):
             file = site.admin.put("/api/routes/t/files/a.csv?wait=0&force=true", content=numbered(5), headers=key)
             lines = site.admin.post("/api/routes/t/lines?wait=0", content=numbered(2, 5))
             assert (file.status_code, lines.status_code) == (202, 202)
+            assert "about to load: a.csv, posted lines" in site.admin.get("/loads").text
             with half_sent(site, "t"):
                 refused = site.admin.put("/api/routes/t/files/b.csv", content=numbered(1, 9))
                 assert (refused.status_code, refused.headers["retry-after"]) == (429, "2")

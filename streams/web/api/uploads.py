@@ -15,7 +15,7 @@ from streams.pipeline.uploads.inbox import Upload
 from streams.routes import documents
 from streams.routes.catalog import RouteFile
 from streams.web import bodies
-from streams.web.access.grants import ForbiddenError, NotFoundError, may_create, require
+from streams.web.access.grants import ForbiddenError, NotFoundError, allows, may_create, require
 from streams.web.access.powers import checked_route
 from streams.web.access.sight import Sight
 from streams.web.dependencies import Seen, Uploads
@@ -27,6 +27,7 @@ Force = Annotated[bool, Query(description="Load a file even if its content is in
 class Outcome(BaseModel):
     id: str
     route: str | None
+    names: list[str]
     status: Literal["waiting", "done", "failed"]
     detail: str
     receipts: list[Receipt]
@@ -148,6 +149,13 @@ async def put_file_by_name(name: str, intake: Taking, force: Force = False) -> O
 async def post_lines(route: str, intake: Taking) -> Outcome:
     """Load lines, as `streams publish` does. The same lines posted twice are stored twice, unless a key says not to."""
     return await intake.take(route, "lines", "posted lines")
+
+
+@router.get("/uploads")
+def waiting_uploads(sight: Seen, inbox: Uploads) -> list[Outcome]:
+    """The uploads that are accepted and not finished, the oldest first."""
+    waiting = [upload for upload in inbox.waiting() if upload.status == "waiting"]
+    return [_outcome(sight, each) for each in waiting if allows(sight.catalog, sight.user, "view", each.route or "")]
 
 
 @router.get("/uploads/{upload}")

@@ -14,9 +14,9 @@ from streams.store.errors import QueryError
 from streams.store.ledger import Entry
 from streams.web.access.grants import visible
 from streams.web.access.sight import Sight
-from streams.web.api import loads
+from streams.web.api import loads, uploads
 from streams.web.api.loads import LoadId, Number, Span
-from streams.web.dependencies import Seen
+from streams.web.dependencies import Seen, Uploads
 from streams.web.pages import render
 
 router = APIRouter(include_in_schema=False)
@@ -42,13 +42,17 @@ def progress(sight: Sight, receipts: list[Receipt]) -> dict[int, float | None]:
 @dataclass
 class Listing:
     sight: Seen
+    inbox: Uploads
     span: Span = "day"
     before: Number = None
 
     def of(self, route: str | None, status: Status | None = None) -> dict[str, Any]:
         """What load_list.html shows."""
         found = loads.list_loads(self.sight, route, status, self.before, _PAGE + 1)
+        begun = {receipt.file for receipt in found if receipt.status == Status.LOADING}
+        waiting = [each for each in uploads.waiting_uploads(self.sight, self.inbox) if route in (None, each.route)]
         return {
+            "waiting": [name for upload in waiting for name in upload.names if name not in begun],
             "receipts": found[:_PAGE],
             "has_older": len(found) > _PAGE,
             "progress": progress(self.sight, found),
