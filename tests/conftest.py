@@ -1,10 +1,15 @@
+import gc
 import os
 import shutil
 import uuid
-from contextlib import closing
+from concurrent.futures import wait
+from contextlib import ExitStack, closing
 from urllib.parse import urlsplit
 
 import pytest
+from clickhouse_connect.driver._chdbclient import ChdbClient
+from confluent_kafka import OFFSET_END, TopicPartition
+from confluent_kafka.admin import AdminClient
 from hypothesis import HealthCheck, settings
 
 from deploy.kafka.broker import broker
@@ -15,6 +20,40 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# Otherwise each process that a test starts compiles streams again, and has NumPy start threads that spin.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Gives Kafka's tests to one worker, so that one broker serves them all."""
+    for item in items:
+        if item.get_closest_marker("kafka") and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group("kafka"))
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector all that has been imported."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_handshake():
+    """Each client asks chDB for its version and its 2,000 settings, which takes longer than to open a database."""
+    shake_hands, apply, answers = ChdbClient._init_common_settings, ChdbClient._apply_init_result, []
+
+    def remember(client, answer):
+        answers.append(answer)
+        apply(client, answer)
+
+    def recall(client, *arguments):
+        return apply(client, answers[0]) if answers else shake_hands(client, *arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ChdbClient, "_apply_init_result", remember)
+        patch.setattr(ChdbClient, "_init_common_settings", recall)
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -29,10 +68,33 @@ def kafka():
     """A real broker with two processors."""
     if not (shutil.which("java") and shutil.which("mvn")) and os.environ.get("CI") != "true":
         pytest.skip("Kafka needs Java and Maven, which `make test` installs")
-    with broker() as address:
-        processor = [*COMMAND, "process", "--kafka", address, "--obfuscation-key", KEY]
-        with running(processor), running(processor):
-            yield address
+    with ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as patch:
+            # Java's optimising compiler costs more than it gives back to a broker that lives for minutes.
+            patch.setenv("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1")
+            address = stack.enter_context(broker())
+        for _ in range(2):
+            stack.enter_context(running([*COMMAND, "process", "--kafka", address, "--obfuscation-key", KEY]))
+        yield address
+
+
+@pytest.fixture(scope="session")
+def _admin(kafka):
+    return AdminClient({"bootstrap.servers": kafka})
+
+
+@pytest.fixture(autouse=True)
+def _no_earlier_outcomes(request):
+    """The sink of a test's new database would first read through the rows and dead letters of all earlier tests."""
+    if request.node.get_closest_marker("kafka"):
+        admin = request.getfixturevalue("_admin")
+        ends = [
+            TopicPartition(name, number, OFFSET_END)
+            for name, topic in admin.list_topics(timeout=60).topics.items()
+            if name.startswith(("streams.rows.", "streams.dead"))
+            for number in topic.partitions
+        ]
+        wait(admin.delete_records(ends).values() if ends else ())
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from decimal import Decimal
 from textwrap import dedent
 
 from streams.cli.main import main
+from tests.forks import forked
 
 COMMAND = [sys.executable, "-m", "streams"]
 # What the shared processors obfuscate with.
@@ -18,10 +19,12 @@ KEY = "a key for the tests"
 
 
 def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, "the condition never held"
+        # Asking costs processor time, which whatever is awaited needs too.
+        time.sleep(min(0.02 + waited / 10, 0.5))
     return result
 
 
@@ -68,8 +71,15 @@ class Streams:
 
     def start(self, *arguments, **popen):
         """Runs a command as a process of its own, for the length of a `with` block."""
+        return running([*COMMAND, *self._words(arguments)], **popen)
+
+    def fork(self, *arguments, prepare=None):
+        """As `start`, without the seconds of imports. The process has no pipes."""
+        return forked(self._words(arguments), prepare)
+
+    def _words(self, arguments):
         port = ["--port", "0"] if arguments[0] in ("up", "ingest") and "--port" not in arguments else []
-        return running([*COMMAND, *arguments, *port, *self.flags], **popen)
+        return [*arguments, *port, *self.flags]
 
     def file(self, name, content):
         path = self.folder / name
@@ -115,7 +125,7 @@ class Streams:
     def serving(self, *arguments, **popen):
         """Runs `streams up`, and yields the address of the database that it holds."""
         url = self.work / "database" / "url"
-        with self.start("up", "--port", "0", *arguments, **popen):
+        with (self.start if popen else self.fork)("up", *arguments, **popen):
             yield wait_for(lambda: url.exists() and url.read_text().strip())
 
     def letters(self, *flags):

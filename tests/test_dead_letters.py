@@ -116,7 +116,7 @@ def test_replays_at_the_same_time_add_nothing_twice(both_ways):
     both_ways.load("a.csv", "id\n" + "".join(f"{n}\n" for n in range(30_000)), status=3)
     both_ways.edit("a", "Int8", "Int32")
     with both_ways.serving("--processors", "0"):
-        with both_ways.start("dlq", "replay") as one, both_ways.start("dlq", "replay") as other:
+        with both_ways.fork("dlq", "replay") as one, both_ways.fork("dlq", "replay") as other:
             assert (one.wait(), other.wait()) == (0, 0)
         assert both_ways.query("SELECT count(), uniqExact(id) FROM a") == [[30_000, 30_000]]
         assert counts(both_ways.receipts()[0]) == (30_000, 0, 0)

@@ -6,6 +6,7 @@ import threading
 import time
 import urllib.request
 from contextlib import closing
+from functools import partial
 
 import clickhouse_connect
 import pytest
@@ -14,9 +15,11 @@ from clickhouse_connect.driver.exceptions import DatabaseError, OperationalError
 from deploy.kafka.broker import broker, free_port
 from streams.store.embedded import Embedded
 from streams.store.server import Server
+from tests.gate import Gate
 from tests.harness import COMMAND, Streams, counts, numbered, running, wait_for
 
-ROWS = 60_000
+# About 60 chunks.
+ROWS = 16_000
 ROUTE = "columns: [{name: id, type: Long}, {name: name}]\nchunkBytes: 4000\n"
 EXACT = "SELECT count(), uniqExact(id) FROM a"
 
@@ -27,14 +30,19 @@ def big(both_ways):
     return both_ways.file("a.csv", numbered(ROWS) + "bad,row\n")
 
 
+@pytest.fixture
+def gate(tmp_path):
+    return Gate(tmp_path)
+
+
 def wait_for_rows(url):
     with closing(Server(url)) as server:
         wait_for(lambda: server.run("EXISTS a") == b"1\n" and server.run("SELECT count() FROM a") != b"0\n")
 
 
-def test_a_killed_load_is_resumed_by_the_same_command(both_ways, big):
+def test_a_killed_load_is_resumed_by_the_same_command(both_ways, big, gate):
     url = both_ways.work / "database/url"
-    with both_ways.start("load", big, "--chunk-bytes", 1000) as process:
+    with both_ways.fork("load", big, prepare=gate.install) as process:
         wait_for_rows(wait_for(lambda: url.exists() and url.read_text().strip()))
         process.kill()
     (interrupted,) = both_ways.receipts()
@@ -45,45 +53,51 @@ def test_a_killed_load_is_resumed_by_the_same_command(both_ways, big):
 
 
 @pytest.mark.parametrize("staged", ["", "maxRejects: 5"])
-def test_two_commands_with_one_file_make_one_load(both_ways, big, staged):
+def test_two_commands_with_one_file_make_one_load(both_ways, big, gate, staged):
     both_ways.route("a", ROUTE + staged)
     with both_ways.serving("--processors", "0"):
-        with both_ways.start("load", big) as one, both_ways.start("load", big) as other:
+        load = partial(both_ways.fork, "load", big, prepare=gate.install)
+        with load() as one, load() as other:
+            gate.wait_until_holding(2)
+            gate.open()
             assert sorted([one.wait(), other.wait()]) in ([3, 3], [0, 3])
         assert [counts(receipt) for receipt in both_ways.receipts() if receipt["status"] == "done"] == [(ROWS, 1, 0)]
         assert both_ways.query(EXACT) == [[ROWS, ROWS]]
         assert both_ways.query("SHOW TABLES LIKE '%staging%'") == []
 
 
-def test_a_load_in_flight_can_be_undone(both_ways, big):
+def test_a_load_in_flight_can_be_undone(both_ways, big, gate):
     with both_ways.serving("--processors", "0") as url:
-        with both_ways.start("load", big, "--chunk-bytes", 1000) as process:
+        with both_ways.fork("load", big, prepare=gate.install) as process:
             wait_for_rows(url)
             (receipt,) = both_ways.receipts()
             assert (receipt["status"], both_ways.run("undo", receipt["load"]).status) == ("loading", 0)
+            gate.open()
             assert process.wait() == 1
         assert counts(both_ways.load_all(big, "--chunk-bytes", 10**6, status=3)[0]) == (ROWS, 1, 0)
         assert both_ways.query(EXACT) == [[ROWS, ROWS]]
 
 
-def test_the_newest_replacement_wins_although_it_finishes_first(both_ways, big):
+def test_the_newest_replacement_wins_although_it_finishes_first(both_ways, big, gate):
     both_ways.route("a", ROUTE + "mode: replace")
-    with both_ways.serving("--processors", "0"), both_ways.start("load", big) as older:
+    with both_ways.serving("--processors", "0"), both_ways.fork("load", big, prepare=gate.install) as older:
         wait_for(both_ways.receipts)
         both_ways.load("a.new.csv", numbered(3))
+        gate.open()
         older.wait()
         assert [receipt["status"] for receipt in both_ways.receipts()] == ["replaced", "done"]
         assert both_ways.query(EXACT) == [[3, 3]]
 
 
-def test_a_command_takes_over_the_database_when_its_holder_dies(streams):
+def test_a_command_takes_over_the_database_when_its_holder_dies(streams, gate):
     streams.route("a", ROUTE)
     path = streams.file("a.csv", numbered(ROWS))
-    with streams.start("up", "--port", 0) as holder:
+    with streams.fork("up") as holder:
         url = wait_for(lambda: (streams.work / "database/url").exists() and (streams.work / "database/url").read_text())
-        with streams.start("load", path) as guest:
+        with streams.fork("load", path, prepare=gate.install) as guest:
             wait_for_rows(url.strip())
             holder.kill()
+            gate.open()
             assert guest.wait() == 0
     assert streams.query(EXACT) == [[ROWS, ROWS]]
 

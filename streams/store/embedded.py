@@ -23,6 +23,8 @@ from streams.store.errors import STILL_RUNNING
 DATABASE = "streams"
 # ClickHouse compiles an expression on its fourth run, which costs more than it saves in our many small statements.
 _INTERPRETED = {f"compile_{what}": 0 for what in ("expressions", "aggregate_expressions", "sort_description")}
+# They come with requests over HTTP, and mean nothing to an engine that has no connections or query ids of its own.
+_OF_A_SERVER = {"cancel_http_readonly_queries_on_client_close", "replace_running_query"}
 _NAME = r"""(?:`(?:[^`\\]|\\.)*`|"(?:[^"\\]|\\.)*"|\w+)"""
 _INSERT_INTO = re.compile(
     rf"\s*INSERT\s+INTO\s+(?:TABLE\s+)?{_NAME}(?:\.{_NAME})?(?:\s*\((?:{_NAME}|[\s,.])*+\))?", re.I | re.S
@@ -68,7 +70,13 @@ class Embedded:
         wanted = default_format != "TabSeparated" and _GIVES_ROWS.match(statement) and not _HAS_FORMAT.search(statement)
         with self._holding(lock), self._clients.borrow() as client:
             client.database = database or DATABASE
-            return client.raw_query(statement, settings=dict(settings or {}), fmt=default_format if wanted else None)
+            # Setting and restoring even one takes longer than a small statement.
+            changed = {
+                key: text
+                for key, text in (settings or {}).items()
+                if key not in _OF_A_SERVER and text != client.get_client_setting(key)
+            }
+            return client.raw_query(statement, settings=changed, fmt=default_format if wanted else None)
 
     def insert(self, statement: str, rows: pl.DataFrame, lock: str | None = None) -> None:
         self.upload(statement, partial(sql.write_arrow, rows), lock)
