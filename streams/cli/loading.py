@@ -14,32 +14,37 @@ from streams.routes.catalog import Catalog
 
 
 @click.command(cls=Command)
-@click.argument("files", nargs=-1, type=PATH)
+@click.argument("files", nargs=-1)
 @route_option
 @click.option("--force", is_flag=True, help="Load a file even if its content is in the table already.")
 @json_option
 @with_catalog(all_flags=True)
-def load(catalog: Catalog, files: tuple[Path, ...], route: str | None, force: bool, as_json: bool) -> None:
+def load(catalog: Catalog, files: tuple[str, ...], route: str | None, force: bool, as_json: bool) -> None:
     """Load files, and wait until every record is accounted for.
 
-    A route is inferred and saved if none fits. FILES are never moved or changed. With none, what is in incoming/ is
-    loaded and archived.
+    A route is inferred and saved if none fits. FILES are never moved or changed. One may also be a URL or
+    CONNECTION:PATH, of which only what is new is loaded. With none, the route's source is loaded, or else what is in
+    incoming/ is loaded and archived.
 
     \b
     Example: streams load orders.csv
+             streams load 's3://bucket/2027/*.csv.gz'
     Exit status: 0 all loaded, 1 a file failed, 2 wrong usage or route, 3 finished with rejects.
     """
     from streams.pipeline.loads.run import Run
     from streams.pipeline.session import Sessions
 
     options, report = catalog.get(route or "").route, Report(catalog, as_json)
+    remote = [text for text in files if _is_remote(catalog, text)]
     # A pattern that matches nothing stays, so that it is reported as a missing file.
     named = [sorted(glob.glob(text)) or [text] for text in options.files_to_process]  # noqa: PTH207
     paths = [
         *(Path(name) for names in named for name in names if "files_to_process" in catalog.flags or not files),
-        *files,
+        *(Path(text) for text in files if text not in remote),
     ]
-    if options.daemon and not paths:
+    if files and "source" in catalog.flags:
+        raise click.UsageError("Give either FILES or --source.")
+    if options.daemon and not (paths or remote):
         from streams.pipeline.service import run_ingest
 
         logs.configure(catalog, service=True)
@@ -52,7 +57,16 @@ def load(catalog: Catalog, files: tuple[Path, ...], route: str | None, force: bo
             for _, results in new_run().load(paths, len(paths) > 1):
                 for result in results:
                     report.add(result)
-        else:
+        if remote or (options.source and not paths):
+            from streams.pipeline.remote import runs
+            from streams.pipeline.remote.loading import Loader
+
+            loader = Loader(sessions, route, force, watcher, report.add, partial(display.notify, colour=None))
+            for source in remote:
+                loader.load(source, must_match=True)
+            if not remote:
+                runs.run_by_hand(loader)
+        elif not paths:
             from streams.pipeline.loads.watching import Watch
 
             watch = Watch(catalog, new_run, route, report.add)
@@ -60,6 +74,14 @@ def load(catalog: Catalog, files: tuple[Path, ...], route: str | None, force: bo
                 display.notify(f"There is nothing to load in {catalog.folders.incoming}.", None)
             wrong_route = watch.met_wrong_route
     report.exit(wrong_route)
+
+
+def _is_remote(catalog: Catalog, text: str) -> bool:
+    if ":" not in text:
+        return False
+    from streams.pipeline.remote.places import is_source
+
+    return is_source(catalog, text)
 
 
 @click.command(cls=Command)

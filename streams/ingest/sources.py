@@ -120,27 +120,20 @@ def shown_name(path: Path, folder: Path | None = None) -> str:
 
 
 def open_sources(
-    given: Path | Fetched,
-    stack: ExitStack,
-    folder: Path | None = None,
-    decrypt: pgp.Decrypt | None = None,
-    name: str | None = None,
+    given: Path | Fetched, stack: ExitStack, folder: Path | None = None, decrypt: pgp.Decrypt | None = None
 ) -> list[Source]:
-    """The sources stay readable until `stack` closes. What is appended to the file from now on is not read.
-
-    `name` is for a file that lies on disk under another name than its own.
-    """
+    """The sources stay readable until `stack` closes. What is appended to the file from now on is not read."""
     with _as_file_error():
         if isinstance(given, Fetched):
             path, shown, origin, modified_ns = given.path, given.file, given.origin, given.modified_ns
             spool = stack.enter_context(closing(given.copy()))
             size, opener = spool.size, partial(_open_copy, spool.open)
         else:
-            path, shown, origin = given, name or shown_name(given, folder), None
+            path, shown, origin = given, shown_name(given, folder), None
             size, opener = _local(given, stack)
             modified_ns = given.stat().st_mtime_ns
         unpacker = _Unpacker(stack, max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * size), decrypt)
-        name = name or shown_name(path)
+        name = shown_name(path)
         found = list(unpacker.contents(shown, name, opener, depth=0))
     if not found:
         raise FileError("the archive is empty")
@@ -188,10 +181,12 @@ class _Unpacker:
         unpack = next((unpack for magic, unpack in _COMPRESSIONS.items() if head.startswith(magic)), None)
         entries = self._zip if head.startswith((b"PK\x03\x04", b"PK\x05\x06")) else None
         entries = self._tar if head[257:263] in (b"ustar\0", b"ustar ") else entries
-        encrypted = not (unpack or entries) and pgp.is_encrypted(head)
+        suffix = PurePosixPath(name).suffix.lower()
+        # By its name too, so that a file whose start is damaged fails and is not loaded as text.
+        encrypted = not (unpack or entries) and (pgp.is_encrypted(head) or suffix in pgp.BINARY_SUFFIXES)
         if (unpack or entries or encrypted) and depth >= limits.PACKING_DEPTH:
             raise FileError(f"it is packed more than {limits.PACKING_DEPTH} levels deep, which is the limit")
-        inner = PurePosixPath(name).stem if PurePosixPath(name).suffix.lower() in _PACKED_SUFFIXES else name
+        inner = PurePosixPath(name).stem if suffix in _PACKED_SUFFIXES else name
         if encrypted:
             yield from self.contents(file, inner, self._decrypted(opener), depth + 1)
         elif unpack:

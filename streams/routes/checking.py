@@ -7,6 +7,7 @@ from functools import partial
 
 from streams.formats.jsonpath import check_path as check_json_path
 from streams.formats.options.xml import check_path as check_xpath
+from streams.model.names import match_key
 from streams.model.receipt import Receipt
 from streams.routes.columns import Column
 from streams.routes.effective import effective, is_named
@@ -19,6 +20,19 @@ from streams.values.types import parse_type
 def mistakes(route: Route) -> Iterator[Mistake]:
     if route.mode == "window" and not route.is_window:
         yield "mode", (), "a window needs keepLoads, keepFor or both"
+    if route.schedule and not route.source:
+        yield "schedule", (), "only a route with a source can have one"
+    if route.cursor_column and route.mode == "replace":
+        yield "cursor_column", (), "with mode: replace, each run's new rows would take the place of all earlier ones"
+    if route.cursor_column and any(match_key(route.cursor_column) == match_key(n) for n in _obfuscated(route)):
+        yield "cursor_column", (), "it is obfuscated, but receipts show a cursor's value"
+    if route.delete_after_load and route.move_after_load:
+        yield "delete_after_load", (), "moveAfterLoad is set too. Keep one of them"
+    for name, type_ in route.path_columns.items():
+        try:
+            Column(name=name, type=type_)
+        except ValueError:
+            yield "path_columns", (), f"{type_!r} is not a type. Write one such as String, Int32 or Date32"
     if (marks := route.value_options()).decimal_mark == marks.thousands_mark:
         yield "thousands_mark", (), "it is the same as decimalMark"
     counts = Counter(column.name for column in route.columns)
@@ -33,6 +47,10 @@ def mistakes(route: Route) -> Iterator[Mistake]:
     generated = any(column.expression for column in route.columns)
     if generated or route.filter or route.checks or route.on_start_expression or route.on_end_expression:
         yield from _expression_mistakes(route)
+
+
+def _obfuscated(route: Route) -> list[str]:
+    return [*route.obfuscate_columns, *(column.field for column in route.file_columns if column.obfuscate)]
 
 
 def _column_mistakes(route: Route, column: Column) -> Iterator[tuple[str, str]]:

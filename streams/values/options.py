@@ -11,7 +11,7 @@ def _listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [] if value is None else [value]
 
 
-def _known_zone(name: str) -> str:
+def known_zone(name: str) -> str:
     try:
         ZoneInfo(name)
     except (KeyError, ValueError, OSError):
@@ -42,6 +42,6 @@ class ValueOptions(Options):
         description="Date patterns such as dd.MM.yyyy, tried in order. ISO stands for ISO 8601, which is the default.",
     )
     two_digit_year_start: int = Field(1970, ge=1900, le=2069, description="The earliest year that yy can stand for.")
-    timezone: Annotated[str, AfterValidator(_known_zone)] = Field(
+    timezone: Annotated[str, AfterValidator(known_zone)] = Field(
         "UTC", description="The zone of times that have no offset."
     )

@@ -35,13 +35,13 @@ class History:
         self._store = store
         self._by_head: dict[int, list[Entry]] = {}
         self._by_name: dict[tuple[str, str], Entry] = {}
-        self._unfinished: dict[tuple[str, str], Entry] = {}
+        self._unfinished: dict[tuple[str, str, str], Entry] = {}
         for entry in store.ledger.alike({head for job in jobs for head in job.heads}, {job.entry.file for job in jobs}):
             self._by_head.setdefault(entry.head, []).append(entry)
             if entry.status == Status.DONE:
                 self._by_name[entry.table, entry.file] = entry
-            elif entry.status == Status.LOADING and not entry.publishing:
-                self._unfinished[entry.table, entry.file] = entry
+            elif entry.status == Status.LOADING and entry.plan and not entry.publishing:
+                self._unfinished[entry.table, entry.file, entry.parsed_plan.path] = entry
 
     def alike(self, job: Job) -> list[Entry]:
         """The latest first."""
@@ -68,9 +68,9 @@ class History:
                 return True
         return False
 
-    def interrupted(self, job: Job) -> Entry | None:
+    def interrupted(self, job: Job, address: str) -> Entry | None:
         """The unfinished load of what a remote address held before. No one can fetch that again to resume it."""
-        return self._unfinished.get((job.entry.table, job.entry.file))
+        return self._unfinished.get((job.entry.table, job.entry.file, address))
 
     def _is_repeated(self, earlier: Entry, entry: Entry) -> bool:
         if earlier.status == Status.REPLACED:

@@ -84,7 +84,7 @@ class Planner:
         log.debug("%s is read as %s.", entry.file, routed.dialect.model_dump(exclude_defaults=True, exclude={"found"}))
         entry.notices = [*routed.dialect.notices, *routed.notices]
         if origin:
-            entry.follows, job.supersedes = origin.follows, job.supersedes or history.interrupted(job)
+            entry.follows, job.supersedes = origin.follows, job.supersedes or history.interrupted(job, origin.address)
         if not self._force and not (origin and origin.is_query):
             history.relate(job, found)
 

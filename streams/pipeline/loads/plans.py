@@ -30,6 +30,8 @@ _UNNEEDED = (
     SecretOptions,
 )
 _NOT_SENT = {name for group in _UNNEEDED for name in group.model_fields} | {"on_start_expression", "on_end_expression"}
+# A source's URL or SQL may hold a secret.
+_NOT_REPLAYED = {*SourceOptions.model_fields, "on_start_expression", "on_end_expression"} - {"path_columns"}
 
 
 def context_of(source: Source, groups: dict[str, str], destination: str = "", lane: int = 0) -> dict[str, Any]:
@@ -64,7 +66,7 @@ def plan_for(
         route=file.name,
         route_version=file.version,
         options=route.model_dump(mode="json", exclude_unset=True, exclude=_NOT_SENT),
-        given={name: value for name, value in file.given.items() if not name.endswith("_expression")},
+        given={name: value for name, value in file.given.items() if name not in _NOT_REPLAYED},
         dialect=spelled,
         table=table.name if table else file.table,
         column_types=types,

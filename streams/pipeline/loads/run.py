@@ -1,7 +1,7 @@
 """One run over some paths: unpacks them, and hands their files to owners in batches."""
 
 import socket
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +12,7 @@ from streams.ingest.sources import Source, open_sources, shown_name
 from streams.ingest.survey import heads, survey
 from streams.model.errors import FileError, RouteError
 from streams.pipeline.decryption import decrypter
+from streams.pipeline.keys import check_connection
 from streams.pipeline.loads import routing
 from streams.pipeline.loads.job import Job, Result
 from streams.pipeline.loads.owner import Owner, Watcher
@@ -49,17 +50,16 @@ class Run:
         self._owners: dict[Session, Owner] = {}
 
     def load(
-        self, paths: Iterable[Given], several: bool, folder: Path | None = None, names: Mapping[Path, str] = {}
+        self, paths: Iterable[Given], several: bool, folder: Path | None = None
     ) -> Iterator[tuple[Given, list[Result]]]:
         """Each path in turn with its results, one for each file in it. Their rows are durable by then.
 
         `several` says whether there is more than one path. Files within `folder` are named with their subfolders.
-        `names` are the own names of files that lie on disk under others.
         """
         waiting: list[tuple[Given, list[Job]]] = []
         for group in _grouped(paths):
             with ExitStack() as stack:
-                opened = [(path, self._jobs(path, stack, folder, names)) for path in group]
+                opened = [(path, self._jobs(path, stack, folder)) for path in group]
                 for job in (job for _, jobs in opened for job in jobs if several or len(jobs) > 1):
                     job.with_others = True
                 for owner, batch in self._batches(job for _, jobs in opened for job in jobs):
@@ -77,16 +77,13 @@ class Run:
             self._sessions.notifier.add(result)
         return path, results
 
-    def _jobs(
-        self, given: Path | Fetched, stack: ExitStack, folder: Path | None, names: Mapping[Path, str]
-    ) -> list[Job]:
-        name = names.get(given) if isinstance(given, Path) else None
+    def _jobs(self, given: Path | Fetched, stack: ExitStack, folder: Path | None) -> list[Job]:
         if isinstance(given, Fetched):
             packed = self._job(given.file, given.path.name, given.path, given.origin)
         else:
-            packed = self._job(name or shown_name(given, folder), name or given.name, given, None)
+            packed = self._job(shown_name(given, folder), given.name, given, None)
         try:
-            sources = open_sources(given, stack, folder, lambda s: decrypter(self._catalog, packed.route)(s), name)
+            sources = open_sources(given, stack, folder, lambda s: decrypter(self._catalog, packed.route)(s))
             for source in sources if len(sources) > 1 else ():
                 # Damage to any entry fails the archive before a row of it is sent.
                 survey(source.content)
@@ -113,6 +110,7 @@ class Run:
         catalog, named = (origin.catalog, origin.route) if origin else (self._catalog, self._named)
         try:
             file = catalog.get(routing.named_for(catalog, name, path, named).name)
+            check_connection(file.route)
         except (FileError, RouteError) as error:
             job = Job(new_entry(shown, self._catalog.get("")), self._catalog, self._catalog.defaults())
             job.fail(error)

@@ -4,15 +4,16 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from streams.model.options import Options
 from streams.routes.options.kinds import Pairs, parse_age
+from streams.values.options import known_zone
 
 PARAMETER_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
-_PASSWORD_IN_URL = re.compile(r"^[\w+]+://[^/]*:[^/]*@")
+# A colon before the path that is neither a port's nor part of an IPv6 address.
+PASSWORD_IN_URL = re.compile(r"\w+://[^/\[]*:(?![0-9]*(?:[/?#]|$))")
 
 
 def is_cron(schedule: str) -> bool:
@@ -36,16 +37,8 @@ def _schedule(text: str) -> str:
     return text
 
 
-def _zone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ValueError(f"{name!r} is not a time zone. Write one such as Europe/Berlin") from None
-    return name
-
-
 def _without_password(source: str) -> str:
-    if _PASSWORD_IN_URL.match(source):
+    if PASSWORD_IN_URL.match(source):
         raise ValueError("a route is no place for a password. Save it with `streams connections add`")
     return source
 
@@ -90,6 +83,6 @@ class SourceOptions(Options):
     schedule: Annotated[str, AfterValidator(_schedule)] | None = Field(
         None, description="When the service fetches the source: an interval such as 15m, or a cron line."
     )
-    schedule_timezone: Annotated[str, AfterValidator(_zone)] | None = Field(
+    schedule_timezone: Annotated[str, AfterValidator(known_zone)] | None = Field(
         None, description="The time zone of the cron line. By default, the route's timezone."
     )

@@ -1,0 +1,116 @@
+"""PostgreSQL sends rows by COPY, and Arrow parses them: no Python object is made for a cell."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+import psycopg
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from streams.pipeline.remote.databases.columns import Column, decimals
+from streams.pipeline.remote.databases.database import Database, everything
+
+_BLOCK_BYTES = 8 << 20
+_TYPES = {
+    "bool": pa.bool_(),
+    "int2": pa.int16(),
+    "int4": pa.int32(),
+    "int8": pa.int64(),
+    "oid": pa.uint32(),
+    "float4": pa.float32(),
+    "float8": pa.float64(),
+    "date": pa.date32(),
+    "timestamp": pa.timestamp("us"),
+    "timestamptz": pa.timestamp("us", "UTC"),
+    "uuid": pa.uuid(),
+    "bytea": pa.binary(),
+}
+# The items of arrays that stay arrays. Others arrive as JSON text.
+_ITEMS = {name: _TYPES[name] for name in ("bool", "int2", "int4", "int8")} | dict.fromkeys(
+    ("text", "varchar"), pa.string()
+)
+
+
+class PostgreSQL(Database):
+    def __init__(self, connection: Any) -> None:
+        super().__init__(connection)
+        self._driver: psycopg.Connection[Any] = connection.connection.driver_connection
+        self._selected = "*"
+
+    def columns(self, relation: Any) -> list[Column]:
+        # A prepared statement is a single one, so SQL that closes its bracket and goes on is refused here.
+        described = self._driver.execute(self._written(everything(relation).limit(0)), prepare=True).description or []
+        columns, selected = [], []
+        for position, each in enumerate(described):
+            known = self._driver.adapters.types.get(each.type_code)
+            name, is_array = (known.name, known.array_oid == each.type_code) if known else ("", False)
+            if is_array:
+                types = [pa.list_(_ITEMS[name])] if name in _ITEMS else []
+            else:
+                types = (
+                    decimals(each.precision, each.scale)
+                    if name == "numeric"
+                    else [_TYPES[name]]
+                    if name in _TYPES
+                    else []
+                )
+            columns.append(Column(each.name, types))
+            selected.append(f"to_json(c{position})" if is_array else f"c{position}")
+        self._selected = ", ".join(selected)
+        return columns
+
+    def batches(self, query: Any, columns: list[Column]) -> Iterator[list[Any]]:
+        names = [f"c{position}" for position in range(len(columns))]
+        rows = f"SELECT {self._selected} FROM ({self._written(query)}) AS r ({', '.join(names)})"
+        for block in self._blocks(f"COPY ({rows}) TO STDOUT (FORMAT csv, NULL '\\N')".encode()):
+            texts = csv.read_csv(
+                pa.py_buffer(block),
+                csv.ReadOptions(column_names=names, skip_rows=1, block_size=len(block) + 1, use_threads=False),
+                csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
+                csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()),
+                    null_values=["\\N"],
+                    strings_can_be_null=True,
+                    quoted_strings_can_be_null=False,
+                    check_utf8=False,
+                ),
+            )
+            yield [column.fitted(own.chunk(0), _from_text) for column, own in zip(columns, texts.columns, strict=True)]
+
+    def _blocks(self, statement: bytes) -> Iterator[bytes]:
+        """Whole rows after an empty line, which keeps a first cell's byte-order mark from being dropped."""
+        with self._driver.cursor().copy(statement) as copy:
+            while True:
+                rows, size = list[Any]([b"\n"]), 0
+                while size < _BLOCK_BYTES and (row := copy.read()):
+                    rows.append(row)
+                    size += len(row)
+                if size:
+                    yield b"".join(rows)
+                if size < _BLOCK_BYTES:
+                    return
+
+    def _written(self, query: Any) -> str:
+        """COPY takes no parameters, so the driver writes them in."""
+        compiled = query.compile(self.connection)
+        return psycopg.ClientCursor(self._driver).mogrify(str(compiled), compiled.params)
+
+
+def _from_text(texts: Any, wanted: Any) -> Any:
+    if wanted == pa.bool_():
+        return pc.equal(texts, "t")
+    if wanted == pa.binary():
+        return pl.Series(texts).str.slice(len("\\x")).str.decode("hex").to_arrow().cast(wanted)
+    if wanted == pa.uuid():
+        octets = pl.Series(texts).str.replace_all("-", "", literal=True).str.decode("hex").to_arrow()
+        return pa.ExtensionArray.from_storage(wanted, octets.cast(pa.binary(16)))
+    if pa.types.is_list(wanted):
+        from pyarrow import json
+
+        lines = ('{"v":' + pl.Series(texts).fill_null("null") + "}\n").str.join().item().encode()
+        shape = json.ParseOptions(explicit_schema=pa.schema({"v": wanted}))
+        return json.read_json(io.BytesIO(lines), json.ReadOptions(block_size=len(lines) + 1), shape)["v"].chunk(0)
+    return texts.cast(wanted)
