@@ -99,6 +99,6 @@ def kafka_with_processors() -> Iterator[str]:
         background("process", "--kafka", address),
     ):
         cluster = Cluster(KafkaOptions(kafka=address))
-        while cluster.members(cluster.topics.processors) < 2:
+        while cluster.members(cluster.topics.processors) != 2:
             time.sleep(0.5)
         yield address

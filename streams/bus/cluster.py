@@ -138,14 +138,15 @@ class Cluster:
             settings |= {"retention.ms": 3_600_000, "segment.ms": 3_600_000}
         return {key: str(value) for key, value in settings.items()}
 
-    def members(self, group: str) -> int:
+    def members(self, group: str) -> int | None:
+        """None if the brokers are there but cannot say just now."""
         try:
             described = self._admin.describe_consumer_groups([group], request_timeout=TIMEOUT_SECONDS)
             return len(described[group].result().members)
-        except KafkaException:
-            # On a new cluster the group has no coordinator yet. That is no outage, if the brokers answer.
-            self.metadata()
-            return 0
+        except KafkaException as failure:
+            # On a new cluster no group has a coordinator yet.
+            is_new = "__consumer_offsets" not in self.metadata().topics
+            return 0 if is_new or failure.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND else None
 
     def offsets(self, places: Iterable[TopicPartition], at: int) -> list[int]:
         """Of the first message from a time in milliseconds, or at EARLIEST or LATEST."""

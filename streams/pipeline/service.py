@@ -43,7 +43,7 @@ def run_ingest(
         checks = [session.transport.check]
         if front:
             stack.enter_context(front(sessions))
-        workers = {"schedules": partial(run_schedules, sessions)}
+        workers = {"schedules": partial(run_schedules, sessions, report=_report)}
         if over_kafka:
             from streams.pipeline.kafka.children import processors as started
             from streams.pipeline.lines.bridge import run_bridge

@@ -4,7 +4,7 @@ import pytest
 
 from chaos.run import run
 
-pytestmark = pytest.mark.kafka
+pytestmark = [pytest.mark.kafka, pytest.mark.xdist_group("chaos")]
 
 
 @pytest.mark.timeout(600)

@@ -58,11 +58,11 @@ class OverKafka:
         self.check()
         address = self._cluster.address
         try:
-            if not self._cluster.members(self._topics.processors):
+            if self._cluster.members(self._topics.processors) == 0:
                 return (
                     f"no processor is running on Kafka at {address}. Start one with `streams process --kafka {address}`"
                 )
-            if not self._sink and not self._cluster.members(self._topics.sinks(self._store.id)):
+            if not self._sink and self._cluster.members(self._topics.sinks(self._store.id)) == 0:
                 return f"no sink is running for this database. Start one with `streams sink --kafka {address}`"
         except OutageError as error:
             return str(error)
