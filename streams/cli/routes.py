@@ -1,66 +1,80 @@
 """Commands about routes, which store nothing in the database: infer, preview and routes."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from streams.cli import display
-from streams.cli.options import PATH, Command, json_option, route_option, with_catalog
+from streams.cli.options import Command, json_option, route_option, with_catalog
 from streams.model.errors import FileError, RouteError
 from streams.routes.catalog import Catalog, RouteFile
 from streams.routes.layers import key_of, suggestion
 from streams.routes.options import FLAGS, ServiceOptions
 
 if TYPE_CHECKING:
+    from streams.ingest.sources import Source
     from streams.pipeline.loads.preview import Preview
+    from streams.pipeline.loads.routing import Routed
 
 
 @click.command(cls=Command)
-@click.argument("file", type=PATH)
+@click.argument("file")
 @route_option
 @click.option("--save", is_flag=True, help="Write the route to configs/.")
 @with_catalog(all_flags=True)
-def infer(catalog: Catalog, file: Path, route: str | None, save: bool) -> None:
-    """Print the route that a file would be loaded with.
+def infer(catalog: Catalog, file: str, route: str | None, save: bool) -> None:
+    """Print the route that a file, a URL or CONNECTION:PATH would be loaded with.
 
     Example: streams infer orders.csv --save
     """
-    from streams.pipeline.loads.preview import routes_of
-
-    try:
-        for number, (_, routed) in enumerate(routes_of(catalog, file, route)):
+    with _routes_of(catalog, file, route) as found:
+        for number, (_, routed) in enumerate(found):
             click.echo("---\n" * bool(number) + routed.file.text, nl=False)
             for notice in (*routed.dialect.notices, *routed.notices):
                 display.notify(notice)
             if save:
                 catalog.save(routed.file)
                 display.notify(f"Saved as {routed.file.path}.", None)
-    except FileError as error:
-        raise FileError(f"{file}: {error}") from None
 
 
 @click.command(cls=Command)
-@click.argument("file", type=PATH)
+@click.argument("file")
 @route_option
 @click.option(
     "--rows", default=20, show_default=True, type=click.IntRange(0), help="How many rows and rejects to show."
 )
 @json_option
 @with_catalog(all_flags=True)
-def preview(catalog: Catalog, file: Path, route: str | None, rows: int, as_json: bool) -> None:
-    """Show a file's first typed rows and rejects, and store nothing.
+def preview(catalog: Catalog, file: str, route: str | None, rows: int, as_json: bool) -> None:
+    """Show the first typed rows and rejects of a file, a URL or CONNECTION:PATH, and store nothing.
 
     Example: streams preview orders.csv
     """
-    from streams.pipeline.loads.preview import preview, routes_of
+    from streams.pipeline.loads.preview import preview
 
-    try:
-        for source, routed in routes_of(catalog, file, route):
+    with _routes_of(catalog, file, route) as found:
+        for source, routed in found:
             _show(preview(source, routed), rows, as_json)
+
+
+@contextmanager
+def _routes_of(catalog: Catalog, file: str, route: str | None) -> "Iterator[Iterator[tuple[Source, Routed]]]":
+    """Of a remote source, its first file or its first rows stand for the whole."""
+    from streams.pipeline.loads.preview import routes_of
+    from streams.pipeline.remote import browsing, places
+
+    is_remote = not Path(file).exists() and places.is_source(catalog, file)
+    # An address as it was typed may hold a password.
+    shown = places.resolve(catalog, file).address if is_remote else file
+    try:
+        with ExitStack() as stack:
+            yield routes_of(catalog, browsing.sample(catalog, file, route, stack) if is_remote else Path(file), route)
     except FileError as error:
-        raise FileError(f"{file}: {error}") from None
+        raise FileError(f"{shown}: {error}") from None
 
 
 def _show(shown: "Preview", limit: int, as_json: bool) -> None:

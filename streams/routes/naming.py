@@ -13,6 +13,7 @@ _VARYING = re.compile(
     r"|(?<![^\W_])\d+(?![^\W_])|(?<=[a-z]{3})\d+(?![^\W_])",
     re.IGNORECASE,
 )
+_PACKING = re.compile(r"(?:\.(?:[\d-]+|gz|gzip|xz|zstd?|bz2|zip|jzip|pgp|gpg|asc))+$", re.IGNORECASE)
 _EXTENSION = re.compile(r"(?<=.)\.(?:[a-z][a-z0-9]{0,7}|[\d-]+)$", re.IGNORECASE)
 
 
@@ -26,5 +27,5 @@ def stems(file_name: str) -> list[str]:
 
 def series_name(file_name: str) -> str:
     """`orders` for `Orders_2027-03-02 (1).csv`."""
-    stem = _EXTENSION.sub("", re.sub(r"(?i)(?:\.(?:[\d-]+|gz|gzip|xz|zstd?|bz2|zip|jzip))+$", "", file_name))
+    stem = _EXTENSION.sub("", _PACKING.sub("", file_name))
     return snake_case(_VARYING.sub(" ", stem))[:50].strip("_") or "data"

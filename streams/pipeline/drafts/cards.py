@@ -30,7 +30,11 @@ from streams.values.texts import as_text
 from streams.values.types import parse_type
 
 _ROWS, _REJECTS, _CELL_CHARACTERS = 50, 50, 300
-_OPTIONS = (*ReadOptions.model_fields, "description", "infer_types", "clean_names", "mode", "keep_loads", "keep_for")
+_OPTIONS = {
+    *ReadOptions.model_fields,
+    *("description", "infer_types", "clean_names", "mode", "keep_loads", "keep_for"),
+    *("source", "schedule", "cursor_column"),
+}
 
 
 def first_frames(content: Content, dialect: Dialect) -> Iterator[pl.DataFrame]:
@@ -58,7 +62,7 @@ def card(draft: Draft, sample: Source | None, opened: str | None = None) -> dict
         shown["lines"] = guides.first_lines(sample.content, (dialect or route or Dialect()).charset)
     if route:
         found = dialect or route.detected or Dialect()
-        shown["options"] = route.model_dump(mode="json", include=set(_OPTIONS))
+        shown["options"] = route.model_dump(mode="json", include=_OPTIONS)
         shown["detected"] = found.model_dump(mode="json", include=set(ReadOptions.model_fields))
         shown["columns"] = [_column(offer, route, cells) for offer in draft.offers]
         for offer in (offer for offer in draft.offers if offer.key == opened and offer.column.field in cells):

@@ -11,6 +11,7 @@ import polars as pl
 from streams.formats.contract import Content
 from streams.formats.options import Dialect
 from streams.ingest.cutting import cut
+from streams.ingest.fetched import Fetched
 from streams.ingest.sources import Source, open_sources
 from streams.model.chunk import DEAD_LETTERS, Chunk, Outcome, Records
 from streams.pipeline.decryption import decrypter
@@ -54,18 +55,20 @@ class Preview:
         return {"file": self.file, "route": self.routed.file.name, **shown}
 
 
-def routes_of(catalog: Catalog, path: Path, named: str | None) -> Iterator[tuple[Source, Routed]]:
-    """The route of each file at the path: as saved, completed, or inferred afresh."""
+def routes_of(catalog: Catalog, given: Path | Fetched, named: str | None) -> Iterator[tuple[Source, Routed]]:
+    """The route of each file in what is given: as saved, completed, or inferred afresh."""
     with ExitStack() as stack:
-        sessions = stack.enter_context(Sessions(catalog))
+        sessions, path = stack.enter_context(Sessions(catalog)), given
+        if isinstance(path, Fetched):
+            catalog, named, path = path.origin.catalog, path.origin.route, path.path
         route = catalog.get(routing.named_for(catalog, path.name, path, named).name).route
-        for whole in open_sources(path, stack, decrypt=lambda stream: decrypter(catalog, route)(stream)):
+        for whole in open_sources(given, stack, decrypt=lambda stream: decrypter(catalog, route)(stream)):
             yield from completed(sessions, whole, named)
 
 
 def completed(sessions: Sessions, whole: Source, named: str | None) -> Iterator[tuple[Source, Routed]]:
     """The route of one file, or of each of its parts."""
-    catalog = sessions.catalog
+    catalog = whole.origin.catalog if whole.origin else sessions.catalog
     file = catalog.get(routing.named_for(catalog, whole.name, whole.path, named).name)
     # Only a route that takes its columns from the table needs the database.
     asks = file.route.use_columns_list_from_db

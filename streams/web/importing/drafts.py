@@ -10,17 +10,20 @@ from pydantic import BaseModel
 
 from streams.ingest.sources import Source
 from streams.model.errors import FileError, RouteError
-from streams.pipeline.drafts import saving
+from streams.pipeline.drafts import remote, saving
 from streams.pipeline.drafts.cards import card, in_plain_words
 from streams.pipeline.drafts.choices import Choices
 from streams.pipeline.drafts.drafting import Draft
 from streams.pipeline.drafts.samples import Sample, Samples
+from streams.pipeline.remote.runs import run_route
 from streams.pipeline.session import Sessions
+from streams.routes.catalog import Catalog
 from streams.web.access.accounts import User
 from streams.web.access.grants import require
 from streams.web.access.masking import masked
 from streams.web.access.powers import checked_route
 from streams.web.dependencies import CurrentUser, Pipeline, Uploads
+from streams.web.importing.connections import require_administrator
 from streams.web.importing.samples import NEEDS_WHOLE, own_sample, require_drafting
 
 router = APIRouter(prefix="/api/drafts", tags=["drafts"])
@@ -42,6 +45,8 @@ class Drafting(BaseModel):
 def _draft(sessions: Sessions, user: User, given: Drafting, name: str) -> tuple[Draft, Sample | None]:
     require_drafting(sessions.catalog, user, None if given.version is None else name)
     sample = own_sample(given.sample, sessions, user) if given.sample else None
+    if sample and sample.source:
+        require_administrator(user)
     return Draft(sessions.catalog, given.choices, partial(checked_route, sessions, user, name)), sample
 
 
@@ -61,26 +66,26 @@ def save_draft(given: Drafting, sessions: Pipeline, user: CurrentUser, uploads: 
     draft, sample = _draft(sessions, user, given, name)
     if given.load and given.version is not None:
         require(catalog, user, "run", name)
-    first, whole = (samples.first_part(sample), partial(_whole, samples, sample)) if sample else (None, None)
+    first, whole = (samples.first_part(sample), partial(_whole, catalog, sample, name)) if sample else (None, None)
     try:
         saved = saving.save(draft, given.version, first, whole)
     except (RouteError, FileError) as error:
         raise type(error)(in_plain_words(error)) from None
-    upload = None
+    upload, receipts = None, []
     if sample and given.load:
+        # A new route's grants are known only now.
         require(catalog, user, "run", name)
-        upload = uploads.adopt(samples.path_of(sample), sample.name, name, user.name).id
-    file = saved.file
-    return {
-        "route": name,
-        "version": file.version,
-        "text": masked(file.text),
-        "notices": saved.notices,
-        "upload": upload,
-    }
+        if sample.source:
+            receipts = [result.receipt for result in run_route(sessions, name)]
+        else:
+            upload = uploads.adopt(samples.path_of(sample), sample.name, name, user.name).id
+    shown = {"route": name, "version": saved.file.version, "text": masked(saved.file.text), "notices": saved.notices}
+    return shown | {"upload": upload, "receipts": receipts}
 
 
-def _whole(samples: Samples, sample: Sample) -> AbstractContextManager[list[Source]]:
+def _whole(catalog: Catalog, sample: Sample, route: str) -> AbstractContextManager[list[Source]]:
+    if sample.source:
+        return remote.whole(catalog, sample.source, route)
     if not sample.is_held:
         raise HTTPException(NEEDS_WHOLE, "Send the whole file first")
-    return samples.whole(sample)
+    return Samples(catalog).whole(sample)

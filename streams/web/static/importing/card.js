@@ -37,6 +37,7 @@ export class Card {
     const { draft } = this;
     if (!this.onSaved) return;
     const { problem, notices } = draft.shown;
+    const guess = draft.option("charset") !== "auto" && button("Guess it", () => draft.setOptions({ charset: "auto" }), { class: "small" });
     this.element.ariaLabel = draft.sample?.name ?? draft.choices.name;
     this.element.dataset.state = draft.isStale ? "updating" : "ready";
     patch(this.element,
@@ -45,7 +46,7 @@ export class Card {
         guideView(draft),
         v("div", { key: "settings", class: "settings" }, readingView(draft, this.settings), columnsView(draft)),
         v("div", { key: "messages", class: "messages", "aria-live": "polite" },
-          problem && v("p", { key: "problem", class: "notice bad", role: "alert" }, problem),
+          problem && v("p", { key: "problem", class: "notice bad", role: "alert" }, v("span", {}, problem), /\bcharset\b/.test(problem) && guess),
           notices.length > 0 && v("ul", { class: "notice remarks" }, notices.map((text) => this.#remark(text))),
         ),
         previewView(draft),

@@ -14,6 +14,12 @@ export async function sendSample(file, settings, onProgress) {
   return samples.map((sample) => ({ ...sample, file }));
 }
 
+/** Has the server take a sample through a connection. A source is written as lake:sales/may.csv. */
+export function fetchSample(source) {
+  const [, name, path] = source.match(/^([^:]*):?(.*)$/s);
+  return api("POST", `/api/connections/${encodeURIComponent(name)}/samples?${new URLSearchParams({ path })}`);
+}
+
 export class Draft {
   shown = { columns: [], options: {}, detected: {}, guide: {}, notices: [], dateFormats: [], lines: [] };
   // The key of the column whose details are open.
@@ -24,7 +30,7 @@ export class Draft {
 
   constructor({ name, text = "", version = null }, sample, onChange) {
     Object.assign(this, { version, sample, onChange });
-    this.choices = { name, text, options: {}, columns: {}, keepOthers: true };
+    this.choices = { name, text, options: { ...sample?.options }, columns: {}, keepOthers: true };
   }
 
   get isNew() {
@@ -100,7 +106,8 @@ export class Draft {
     try {
       const shown = await api("POST", "/api/drafts", { json: this.#body({ opened: this.opened }), signal });
       // After a mistake the last good rows stay in sight, dimmed.
-      Object.assign(this.shown, shown, { isOutdated: Boolean(shown.problem && !shown.preview) }, shown.problem && { preview: shown.preview ?? this.shown.preview });
+      const isOutdated = Boolean(shown.problem && !shown.preview && this.shown.preview);
+      Object.assign(this.shown, shown, { isOutdated, preview: isOutdated ? this.shown.preview : shown.preview });
     } catch (error) {
       if (signal.aborted) return;
       Object.assign(this.shown, { problem: error.message, isOutdated: true });
@@ -112,7 +119,8 @@ export class Draft {
   /** `onStep` is told what is going on, and how far that has come if it is known. */
   async save(load, onStep) {
     const send = () => {
-      onStep(this.sample ? "Checking the types against the whole file" : "Saving");
+      const andLoading = load && this.sample.source ? ", and loading" : "";
+      onStep(this.sample ? `Checking the types against all records${andLoading}` : "Saving");
       return api("POST", "/api/drafts/save", { json: this.#body({ load }) });
     };
     return send().catch(async (error) => {

@@ -3,7 +3,7 @@ import { h, icon, onDrop } from "../ui.js";
 import { chooseFiles } from "../uploading.js";
 import { Card } from "./card.js";
 import { iconButton } from "./controls.js";
-import { sendSample } from "./draft.js";
+import { fetchSample, sendSample } from "./draft.js";
 import { outcomeView } from "./outcome.js";
 
 const [cards, pasting, choose] = ["cards", "pasting", "choose"].map((id) => document.getElementById(id));
@@ -48,6 +48,14 @@ async function add(name, sending) {
 
 const addFiles = (given) => given.forEach((file) => add(file.name, (onProgress) => sendSample(file, settings, onProgress)));
 const addText = (text) => addFiles([new File([text], "sample")]);
+
+// What was picked in a connection is fetched in turn, to spare its server.
+let earlier = Promise.resolve();
+for (const source of new URLSearchParams(location.hash.slice(1)).getAll("source")) {
+  const turn = earlier;
+  earlier = add(source, () => turn.then(() => fetchSample(source)));
+}
+history.replaceState(null, "", location.pathname);
 
 onDrop(document.getElementById("main"), addFiles);
 choose.onclick = () => chooseFiles(true, addFiles);

@@ -3,8 +3,8 @@ import { api, counted, h, icon } from "../ui.js";
 
 const POLL_MILLISECONDS = 400;
 
-export function outcomeView({ route, notices, upload }) {
-  const loads = h("div", { class: "stack tight", role: "status" });
+export function outcomeView({ route, notices, upload, receipts }) {
+  const loads = h("div", { class: "stack tight", role: "status" }, receipts.map(receiptView));
   if (upload) follow(upload, loads);
   return h("div", { class: "outcome", tabindex: -1 },
     h("span", { class: "emblem good" }, icon("check")),

@@ -32,7 +32,7 @@ export function previewView(draft) {
   return v("section", { class: "preview", "aria-label": "Preview" },
     v("div", { class: "tab-bar" },
       v("div", { class: "tabs", role: "tablist", onkeydown: step }, names.map(tab)),
-      v("small", { role: "status" }, draft.isStale ? "Updating…" : draft.sample?.isCut ? "From the start of the file" : ""),
+      v("small", { role: "status" }, draft.isStale ? "Updating…" : draft.sample?.isCut || draft.sample?.isTable ? "From the first records" : ""),
     ),
     v("div", { key: current, role: "tabpanel", "aria-label": current, class: isOutdated && current in counts ? "outdated" : "" }, PANELS[current](draft)),
   );

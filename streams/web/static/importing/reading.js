@@ -30,12 +30,13 @@ export function readingView(draft, settings) {
   return v("section", { class: "reading", "aria-label": "Reading" },
     heading("Reading"),
     v("div", { class: "pairs" },
-      field("Format", select(draft.option("format"), formats, (name) => setFormat(draft, name))),
+      !draft.sample?.isTable && field("Format", select(draft.option("format"), formats, (name) => setFormat(draft, name))),
       isText && field("Charset", select(draft.option("charset"), charsets, set("charset"))),
       format === "excel" && sheetField(draft),
       format === "delimited" && delimiterFields(draft),
       isGrid && field("Header", select(header, [auto(foundHeader), ...HEADERS], set("header"))),
       (isGrid || isText) && field("Skip lines", textInput(draft.option("skipLines"), (text) => set("skipLines")(text && Number(text)), { type: "number", min: 0, placeholder: `Auto: ${found("skipLines") ?? 0}` })),
+      settings.isAdmin && draft.option("source") && sourceFields(draft),
     ),
     isText && toggle("Detect structure", draft.option("format") !== "lines", (on) => setFormat(draft, on ? null : "lines")),
     switchOf("Infer types", "inferTypes"),
@@ -46,6 +47,15 @@ export function readingView(draft, settings) {
 
 function setFormat(draft, format) {
   draft.setOptions({ format, ...Object.fromEntries(OF_ONE_FORMAT.map((key) => [key, null])) });
+}
+
+function sourceFields(draft) {
+  const fields = draft.columns.filter((column) => column.field !== null).map((column) => [column.field, column.field]);
+  const hasCursor = draft.sample?.isTable || draft.option("cursorColumn");
+  return [
+    field("Schedule", textInput(draft.option("schedule"), (schedule) => draft.setOptions({ schedule }), { placeholder: "15m, or 0 6 * * *" })),
+    hasCursor && field("New rows by", select(draft.option("cursorColumn"), [[null, "Read all"], ...fields], (cursorColumn) => draft.setOptions({ cursorColumn }))),
+  ];
 }
 
 function delimiterFields(draft) {
