@@ -3,7 +3,7 @@ import os
 import shutil
 import uuid
 from concurrent.futures import wait
-from contextlib import ExitStack, closing
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import pytest
@@ -14,6 +14,7 @@ from hypothesis import HealthCheck, settings
 
 from deploy.kafka.broker import broker
 from streams.store.server import Server
+from tests.gate import Gate
 from tests.harness import COMMAND, KEY, Streams, running
 
 settings.register_profile(
@@ -25,11 +26,15 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
+def _uses_the_broker(item):
+    return "kafka" in item.fixturenames or ("both_ways" in item.fixturenames and item.get_closest_marker("kafka"))
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Gives Kafka's tests to one worker, so that one broker serves them all."""
     for item in items:
-        if item.get_closest_marker("kafka") and not item.get_closest_marker("xdist_group"):
+        if _uses_the_broker(item) and not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group("kafka"))
 
 
@@ -68,14 +73,10 @@ def kafka():
     """A real broker with two processors."""
     if not (shutil.which("java") and shutil.which("mvn")) and os.environ.get("CI") != "true":
         pytest.skip("Kafka needs Java and Maven, which `make test` installs")
-    with ExitStack() as stack:
-        with pytest.MonkeyPatch.context() as patch:
-            # Java's optimising compiler costs more than it gives back to a broker that lives for minutes.
-            patch.setenv("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1")
-            address = stack.enter_context(broker())
-        for _ in range(2):
-            stack.enter_context(running([*COMMAND, "process", "--kafka", address, "--obfuscation-key", KEY]))
-        yield address
+    with broker() as address:
+        processor = [*COMMAND, "process", "--kafka", address, "--obfuscation-key", KEY]
+        with running(processor), running(processor):
+            yield address
 
 
 @pytest.fixture(scope="session")
@@ -86,7 +87,7 @@ def _admin(kafka):
 @pytest.fixture(autouse=True)
 def _no_earlier_outcomes(request):
     """The sink of a test's new database would first read through the rows and dead letters of all earlier tests."""
-    if request.node.get_closest_marker("kafka"):
+    if _uses_the_broker(request.node):
         admin = request.getfixturevalue("_admin")
         ends = [
             TopicPartition(name, number, OFFSET_END)
@@ -115,6 +116,11 @@ def db_url(tmp_path):
 def streams(tmp_path):
     """One process on the embedded database."""
     return Streams(tmp_path)
+
+
+@pytest.fixture
+def gate(tmp_path):
+    return Gate(tmp_path)
 
 
 @pytest.fixture(params=["in-process", pytest.param("kafka", marks=pytest.mark.kafka)])

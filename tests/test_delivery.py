@@ -1,7 +1,6 @@
 """Exactly once: kills, repeats and outages, with the stages as separate processes where that matters."""
 
 import re
-import subprocess
 import threading
 import time
 import urllib.request
@@ -12,11 +11,10 @@ import clickhouse_connect
 import pytest
 from clickhouse_connect.driver.exceptions import DatabaseError, OperationalError
 
-from deploy.kafka.broker import broker, free_port
+from deploy.kafka.broker import free_port
 from streams.store.embedded import Embedded
 from streams.store.server import Server
-from tests.gate import Gate
-from tests.harness import COMMAND, Streams, counts, numbered, running, wait_for
+from tests.harness import Streams, counts, numbered, wait_for
 
 # About 60 chunks.
 ROWS = 16_000
@@ -28,11 +26,6 @@ EXACT = "SELECT count(), uniqExact(id) FROM a"
 def big(both_ways):
     both_ways.route("a", ROUTE)
     return both_ways.file("a.csv", numbered(ROWS) + "bad,row\n")
-
-
-@pytest.fixture
-def gate(tmp_path):
-    return Gate(tmp_path)
 
 
 def wait_for_rows(url):
@@ -175,34 +168,37 @@ def test_the_embedded_database_is_served_on_loopback_behind_a_password(streams):
 
 @pytest.mark.kafka
 def test_each_stage_as_a_process_of_its_own(tmp_path, db_url, kafka):
-    """`kafka` starts Java or skips. This test needs a broker that has no processors yet."""
-    with broker() as address:
-        streams = Streams(tmp_path, "--kafka", address, "--db-url", db_url)
-        streams.route("a", ROUTE)
-        path = streams.file("a.csv", numbered(ROWS))
-        processor = [*COMMAND, "process", "--kafka", address]
+    # The shared processors do not serve this prefix.
+    connection = ["--kafka", kafka, "--kafka-prefix", "apart"]
+    streams = Streams(tmp_path, *connection, "--db-url", db_url)
+    streams.route("a", ROUTE.replace("4000", "1000"))
+    path = streams.file("a.csv", numbered(ROWS))
+    processor = partial(Streams(tmp_path / "elsewhere", *connection).fork, "process")
 
-        def missing():
-            run = streams.run("load", path, "--wait-seconds", 3)
-            assert run.status == 1
-            return run.err
+    def missing():
+        run = streams.run("load", path, "--wait-seconds", 1)
+        assert run.status == 1
+        return run.err
 
-        assert "no processor is running" in missing()
-        with running(processor) as first, running(processor):
-            wait_for(lambda: "no sink is running" in missing())
-            with streams.start("sink") as sink, streams.start("ingest", stderr=subprocess.DEVNULL):
-                streams.drop("a.csv", path.read_bytes())
-                wait_for(lambda: streams.receipts()[0]["loaded"] > ROWS // 4)
-                first.kill()
-                sink.kill()
-                with streams.start("sink"):
-                    wait_for(lambda: streams.names("archive"), 120)
-        assert [(receipt["status"], *counts(receipt)) for receipt in streams.receipts()] == [("done", ROWS, 0, 0)]
-        assert streams.query(EXACT) == [[ROWS, ROWS]]
-        with Streams(tmp_path / "whole", "--kafka", address).serving() as _:
-            whole = Streams(tmp_path / "whole", "--kafka", address)
-            secret = whole.load("b.csv", numbered(3), "--obfuscate-columns", "name")
-            assert counts(secret) == (3, 0, 0)
+    assert "no processor is running" in missing()
+    with processor() as first, processor():
+        wait_for(lambda: "no sink is running" in missing())
+        with streams.fork("sink") as sink, streams.fork("ingest"):
+            streams.drop("a.csv", path.read_bytes())
+            wait_for(lambda: streams.receipts()[0]["loaded"] > ROWS // 4)
+            first.kill()
+            sink.kill()
+            with streams.fork("sink"):
+                wait_for(lambda: streams.names("archive"), 120)
+    assert [(receipt["status"], *counts(receipt)) for receipt in streams.receipts()] == [("done", ROWS, 0, 0)]
+    assert streams.query(EXACT) == [[ROWS, ROWS]]
+
+
+@pytest.mark.kafka
+def test_the_service_starts_processors_and_gives_them_its_key(tmp_path, kafka):
+    streams = Streams(tmp_path, "--kafka", kafka, "--kafka-prefix", "whole")
+    with streams.serving():
+        assert counts(streams.load("b.csv", numbered(3), "--obfuscate-columns", "name")) == (3, 0, 0)
 
 
 @pytest.mark.kafka

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import subprocess
 import time
 
 import pytest
@@ -168,13 +167,13 @@ def test_the_log_as_json_at_the_level_debug(streams):
     assert "a.csv: done" in entries[-1]["message"]
 
 
-def test_a_dead_instance_s_claim_is_taken_over(streams):
-    streams.route("a", "chunkBytes: 500")
+def test_a_dead_instance_s_claim_is_taken_over(streams, gate):
+    streams.route("a", "chunkBytes: 5000")
     streams.drop("a.csv", numbered(20_000))
     with Streams(streams.folder / "server").serving() as url:
         streams = Streams(streams.folder, "--db-url", url)
-        with streams.start("ingest", *NOW) as first:
-            wait_for(streams.receipts)
+        with streams.fork("ingest", *NOW, prepare=gate.install) as first:
+            gate.wait_until_holding(1)
             assert streams.load_all(*NOW) == []
             first.kill()
         assert counts(streams.load_all(*NOW)[0]) == (20_000, 0, 0)
@@ -190,10 +189,9 @@ def test_a_thousand_files_on_two_instances(tmp_path, kafka):
         "semi_{}.csv": lambda n: numbered(5, n * 5).replace(",", ";"),
         "events_{}.jsonl": lambda n: "".join(f'{{"id": {i}}}\n' for i in range(n * 5, n * 5 + 5)),
     }
-    quiet = {"stderr": subprocess.DEVNULL}
     with (
-        streams.serving("--processors", 0, "-instanceName", "one", **quiet),
-        streams.start("ingest", "-instanceName", "two", **quiet),
+        streams.serving("--processors", 0, "-instanceName", "one"),
+        streams.fork("ingest", "-instanceName", "two"),
         streams.drop("slow.csv", "id,name\n").open("a") as slow,
     ):
         streams.drop("corrupt.csv.gz", b"\x1f\x8b\x08 not really")
