@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 
+from streams.formats.jsonpath import DOCUMENT
 from streams.formats.jsonpath import check_path as check_json_path
 from streams.formats.options.xml import check_path as check_xpath
 from streams.model.names import match_key
@@ -57,7 +58,7 @@ def _column_mistakes(route: Route, column: Column) -> Iterator[tuple[str, str]]:
     type_ = parse_type(column.type)
     if column.path:
         try:
-            (check_json_path if column.path.startswith("$") else check_xpath)(column.path)
+            (check_json_path if column.path.startswith(("$", DOCUMENT)) else check_xpath)(column.path)
         except ValueError as error:
             yield "path", str(error)
     patterns = [compile_pattern(text) for text in column.date_formats if text != "ISO"]

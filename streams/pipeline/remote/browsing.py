@@ -46,7 +46,7 @@ def browse(catalog: Catalog, name: str, path: str = "", search: str = "") -> lis
 def _listing(place: Place) -> list[Listed]:
     place.check_installed()
     if place.connection.is_database:
-        from streams.pipeline.remote.databases.database import connected
+        from streams.pipeline.remote.databases.connecting import connected
 
         with connected(place) as database:
             schemas = [] if place.path else database.schemas()

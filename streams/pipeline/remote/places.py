@@ -87,6 +87,8 @@ class Place:
         for secret in filter(None, [*self._revealed, self.query]):
             reason = reason.replace(secret, "***")
         reason, url = reason[:400].rstrip(".") or type(error).__name__, self.connection.url
+        if "NO_SUCH_BUCKET" in reason:
+            return FileError(f"the bucket of {url} was not found. Check its name")
         if isinstance(error, FileNotFoundError | NotADirectoryError) or getattr(error, "status", None) == 404:
             return MissingError(f"it was not found at {url}. Check the path")
         if isinstance(error, PermissionError) or _REFUSED.search(reason):

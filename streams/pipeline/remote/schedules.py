@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 
 from streams.model.errors import StreamsError
 from streams.pipeline.loads.job import Result
-from streams.pipeline.loads.traces import summary
 from streams.pipeline.remote.files.fetching import Stopped
 from streams.pipeline.remote.loading import Loader
 from streams.pipeline.remote.runs import Runs, next_run, run
@@ -22,11 +21,7 @@ _LOOK_SECONDS = 0.5
 _REST_SECONDS = 60
 
 
-def _log(result: Result) -> None:
-    log.info("%s", summary(result.receipt))
-
-
-def run_schedules(sessions: Sessions, stop: threading.Event, report: Callable[[Result], None] = _log) -> None:
+def run_schedules(sessions: Sessions, stop: threading.Event, report: Callable[[Result], None]) -> None:
     """Each run has a thread of its own, so no route's trouble raises here or holds up another."""
     threads: dict[str, threading.Thread] = {}
     mistakes: dict[str, str] = {}

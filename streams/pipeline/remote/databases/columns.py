@@ -1,7 +1,7 @@
 """A query's columns as Arrow arrays.
 
 Each column has a list of types, the closest first. It takes the first that holds every value exactly, and text is
-the last resort. So a numeric column with a NaN arrives as text, and a route that wants a decimal rejects that one row.
+the last resort. So a numeric column with Infinity arrives as text, and a route that wants a decimal rejects that row.
 """
 
 import json

@@ -1,11 +1,9 @@
-"""A source database, in a read-only transaction where it has those."""
+"""What streams asks of a source database, in the way that any SQLAlchemy dialect can answer."""
 
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing
 from typing import Any
-from urllib.parse import quote
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -13,27 +11,8 @@ from sqlalchemy.types import NullType
 
 from streams.model.errors import FileError
 from streams.pipeline.remote.databases.columns import ANY_INTEGER, Column, decimals
-from streams.pipeline.remote.places import Place
 
 BATCH_ROWS = 20_000
-_DRIVERS = {
-    "postgresql": "postgresql+psycopg",
-    "redshift": "redshift+redshift_connector",
-    "mysql": "mysql+pymysql",
-    "sqlite": "sqlite",
-    "hive": "hive",
-}
-_TIMEOUTS = {"postgresql": "connect_timeout", "mysql": "connect_timeout", "sqlite": "timeout"}
-_SESSION = {
-    "postgresql": [
-        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
-        "SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET extra_float_digits = 3; SET bytea_output = 'hex'",
-        # Otherwise a scan may start in the middle of a table, and the same rows would look like new content.
-        "SET synchronize_seqscans = off; SET client_encoding = 'UTF8'",
-    ],
-    "redshift": ["SET TRANSACTION READ ONLY"],
-    "mysql": ["SET SESSION TRANSACTION READ ONLY", "SET time_zone = '+00:00'"],
-}
 _OWN_SCHEMAS = {"information_schema", "pg_catalog", "pg_internal", "performance_schema", "mysql", "sys"}
 
 
@@ -93,10 +72,7 @@ class Database:
         if isinstance(declared, sa.Numeric):
             return decimals(declared.precision, declared.scale)
         if isinstance(declared, sa.DateTime):
-            in_utc = declared.timezone or (
-                self.connection.dialect.name == "mysql" and isinstance(declared, sa.TIMESTAMP)
-            )
-            return [pa.timestamp("us", "UTC" if in_utc else None)]
+            return [pa.timestamp("us", "UTC" if declared.timezone else None)]
         return [pa.date32()] if isinstance(declared, sa.Date) else None
 
 
@@ -107,25 +83,3 @@ def everything(relation: Any) -> Any:
 def untyped(value: object) -> Any:
     """A parameter that reaches the database as it is, and that the database compares by the column's own rules."""
     return sa.bindparam(None, value, NullType())
-
-
-@contextmanager
-def connected(place: Place) -> Iterator[Database]:
-    """Within the block, whatever goes wrong becomes a FileError."""
-    connection, kind = place.connection, place.connection.kind
-    with place.explaining():
-        url = sa.make_url(connection.url).set(_DRIVERS[kind], connection.user, place.secret("password"))
-        if kind == "sqlite":
-            if not (path := Path(url.database or "").absolute()).is_file():
-                raise FileError(f"there is no file {path}. A full path takes four slashes: sqlite:////data/shop.db")
-            url = url.set(database=f"file:{quote(str(path))}", query={"mode": "ro", "uri": "true"})
-        timeout = {_TIMEOUTS[kind]: max(int(connection.timeout_seconds), 1)} if kind in _TIMEOUTS else {}
-        with sa.create_engine(url, poolclass=sa.NullPool, connect_args=timeout).connect() as opened:
-            for statement in _SESSION.get(kind, ()):
-                opened.exec_driver_sql(statement)
-            if kind == "postgresql":
-                from streams.pipeline.remote.databases.postgresql import PostgreSQL
-
-                yield PostgreSQL(opened)
-            else:
-                yield Database(opened)

@@ -19,7 +19,8 @@ from streams.model.receipt import Status
 from streams.pipeline.loads import finishing
 from streams.pipeline.remote import routing
 from streams.pipeline.remote.databases.columns import Column
-from streams.pipeline.remote.databases.database import Database, connected, everything, untyped
+from streams.pipeline.remote.databases.connecting import connected
+from streams.pipeline.remote.databases.database import Database, everything, untyped
 from streams.pipeline.remote.places import Place
 from streams.pipeline.session import Session, Sessions
 from streams.routes.catalog import Catalog, RouteFile
