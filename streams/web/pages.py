@@ -59,6 +59,7 @@ _templates.filters |= {"number": "{:,}".format, "counted": _counted, "from_now":
 _templates.filters["bare_type"] = partial(re.compile(r"^Nullable\((.*)\)$").sub, r"\1")
 _templates.tests |= {"undoable": _is_undoable, "numeric": re.compile(r"(?:Nullable\()?(?:U?Int|Float|Decimal)").match}
 _templates.filters["bytes"] = lambda size: ByteSize(size).human_readable(decimal=True, separator=" ")
+_templates.tests["past"] = lambda moment: moment <= datetime.now(UTC)
 _templates.globals.update(may_create=may_create, link=_link)
 
 

@@ -35,3 +35,8 @@ class Site:
 def serving(streams, *flags, command="up", **popen):
     with streams.start(command, *flags, stdout=subprocess.PIPE, text=True, **popen) as process, process.stdout:
         yield Site(streams, process)
+
+
+def cells(site, route):
+    """The route's latest rows, the oldest first."""
+    return [row["cells"] for row in reversed(site.admin.get(f"/api/routes/{route}/rows").json()["rows"])]

@@ -39,6 +39,12 @@ FOR_ALL = {
         "/api/dead-letters",
     ),
 }
+# Enough for a request to be well formed, so that only its user can be the reason for refusing it.
+_FILE = {"params": {"name": "sample.csv"}, "content": numbered(1)}
+_DRAFT = {"json": {"choices": {"name": ""}}}
+FOR_CREATORS = {"/import": {}, "/api/drafts": _DRAFT, "/api/drafts/save": {"json": {"choices": {"name": "-"}}}}
+FOR_CREATORS |= dict.fromkeys(["/api/infer", "/api/preview", "/api/samples"], _FILE)
+ARGUMENTS = FOR_CREATORS | {"/api/routes/{route}": {"json": {"text": GUARDED}}}
 
 
 def endpoints(tmp_path):
@@ -48,14 +54,17 @@ def endpoints(tmp_path):
 
 
 def roles_for(method, path):
-    """Beside the administrator. An endpoint that this does not know of is for no one else."""
+    """An endpoint that this does not know of is for administrators."""
     if path in FOR_ALL:
-        return {"stranger", "creator", "viewer", "editor", "runner"}
+        return {"admin", "stranger", "creator", "viewer", "editor", "runner"}
+    if "{id}" in path:
+        # No one owns a sample with a made-up id.
+        return set()
     if not re.search(r"{(route|load|upload)}", path):
-        return {"creator"} if re.search("import|infer|preview|samples|drafts", path) else set()
+        return {"admin", "creator"} if path in FOR_CREATORS else {"admin"}
     if re.search(r"/(files|lines|replay|discard|undo|run)\b", path):
-        return {"runner"}
-    return {"viewer", "editor", "runner"} if method == "GET" and not path.endswith("/edit") else {"editor"}
+        return {"admin", "runner"}
+    return {"admin", "editor"} | ({"viewer", "runner"} if method == "GET" and not path.endswith("/edit") else set())
 
 
 def test_every_endpoint_without_a_token_and_with_each_role(site, tmp_path):
@@ -65,27 +74,26 @@ def test_every_endpoint_without_a_token_and_with_each_role(site, tmp_path):
     clients = {role: site.user(role, f"{role}s") for role in ("stranger", "viewer", "editor", "runner")}
     clients |= {"creator": site.user("creator", role="creator"), "admin": site.user("boss", role="admin")}
     nobodies, wrong = [site.client(), site.client("streams_made_up")], []
-    # Undo comes last, since it takes away what the others show.
-    found = sorted((e for e in endpoints(tmp_path) if e[1] not in OPEN), key=lambda e: (e[0] != "GET", "undo" in e[1]))
-    assert len(found) > 30
+    # Changes come last, since they take away what the others show.
+    found = sorted((each for each in endpoints(tmp_path) if each[1] not in OPEN), key=lambda each: each[0] != "GET")
+    assert len(found) > 40
     for method, path in found:
-        url = re.sub(r"{(\w+).*?}", lambda match: str(known.get(match[1], "0" * 32)), path)
+        url = re.sub(r"{(\w+)}", lambda match: str(known.get(match[1], "0" * 32)), path)
+        arguments = {} if method == "GET" else ARGUMENTS.get(path, {})
         for client in nobodies:
-            reply = client.request(method, url)
+            reply = client.request(method, url, **arguments)
             if reply.status_code != 401 and not reply.headers.get("location", "").startswith("/sign-in?"):
                 wrong.append((method, path, "no token", reply.status_code))
         for role, client in clients.items():
-            reply, may = client.request(method, url), role in {"admin", *roles_for(method, path)}
-            # With no body, and with made-up ids, an endpoint may object before it looks at the user, or after.
-            is_known = all(name in {*known, "name"} for name in re.findall(r"{(\w+)", path)) and "conn" not in path
-            refused = reply.status_code in ((401, 403, 404) if is_known else (401, 403))
-            if reply.status_code >= 500 or (refused if may else reply.status_code not in (403, 404, 422)):
+            reply = client.request(method, url, **arguments)
+            refused = reply.status_code == 403 or (reply.status_code == 404 and "/connections/" not in path)
+            if reply.status_code >= 500 or refused == (role in roles_for(method, path)):
                 wrong.append((method, path, role, reply.status_code))
-            if SECRET in reply.text or (
-                role in ("stranger", "creator") and path in FOR_ALL and "guarded" in reply.text
-            ):
+            is_outsider = role in ("stranger", "creator")
+            if SECRET in reply.text or (is_outsider and "{route}" not in path and "guarded" in reply.text):
                 wrong.append((method, path, role, "it tells too much"))
     assert wrong == []
+    assert SECRET in (site.streams.work / "configs/guarded.yml").read_text()
 
 
 def test_users_groups_and_tokens(site):

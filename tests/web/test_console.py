@@ -1,5 +1,9 @@
 """The console, as a new user walks it."""
 
+import re
+import sqlite3
+from contextlib import closing
+
 import pytest
 from playwright.sync_api import expect
 
@@ -83,3 +87,17 @@ def test_a_viewer_cannot_edit_run_or_see_another_groups_route(site, visit):
     assert [page.goto(path).status for path in ("/routes/stock/edit", "/routes/wages")] == [403, 404]
     button(page, "Sign out").click()
     expect(page.get_by_label("API token")).to_be_visible()
+
+
+def test_a_route_with_a_source_shows_its_runs_and_is_run_now(site, visit):
+    with closing(sqlite3.connect(path := site.streams.folder / "shop.db")) as database:
+        database.executescript("CREATE TABLE sales (id INTEGER); INSERT INTO sales VALUES (1), (2)")
+    added = site.streams.run("connections", "add", "till", f"sqlite:///{path}")
+    assert added.status == 0, added.err
+    site.streams.route("takings", "source: till:sales\nschedule: 0 0 29 2 *")
+    page = visit("/routes/takings")
+    expect(page.locator(".facts dd")).to_have_text(["0 0 29 2 *", re.compile(r"^(with)?in "), "never"])
+    page.goto("/routes?search=takings")
+    button(page, "Run takings now").click()
+    expect(page.get_by_role("status")).to_contain_text("2 rows loaded")
+    expect(page.locator("tbody tr")).to_contain_text(re.compile(r"done\s+just now\s*next: "))

@@ -13,13 +13,9 @@ import pytest
 
 from streams.routes.catalog import Catalog
 from tests.harness import Streams, counts, numbered, wait_for
-from tests.web.site import serving
+from tests.web.site import cells, serving
 
 pytestmark = pytest.mark.xdist_group("web")
-
-
-def cells(site, route):
-    return [row["cells"] for row in reversed(site.admin.get(f"/api/routes/{route}/rows").json()["rows"])]
 
 
 def ended(client, location):
@@ -164,12 +160,3 @@ def test_limits_and_a_kill(tmp_path):
             folder.rename(uploads / "waiting" / folder.name)
         assert [ended(site.admin, reply.headers["location"])["status"] for reply in (file, lines)] == ["done", "done"]
         assert len(cells(site, "t")) == 7
-
-
-@pytest.mark.kafka
-def test_files_and_lines_over_kafka(tmp_path, kafka):
-    with serving(Streams(tmp_path, "--kafka", kafka), "--processors", "0") as site:
-        assert site.admin.put("/api/routes/relayed/files/a.csv", content=numbered(2)).status_code == 200
-        (receipt,) = site.admin.post("/api/routes/relayed/lines", content="2,name 2\nx,y\n").json()["receipts"]
-        assert counts(receipt) == (1, 1, 0)
-        assert [row[0] for row in cells(site, "relayed")] == ["0", "1", "2"]

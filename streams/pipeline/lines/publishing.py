@@ -10,12 +10,14 @@ import polars as pl
 
 from streams.formats import reading
 from streams.ingest.fetched import Fetched
+from streams.ingest.pgp import Decrypt
 from streams.ingest.pipe import Pipe
 from streams.ingest.sources import Source, open_sources
 from streams.model.chunk import Chunk, Records
 from streams.model.errors import FileError
 from streams.model.plan import LANES
 from streams.model.receipt import Status
+from streams.pipeline.decryption import decrypter
 from streams.pipeline.delivery import Shipment
 from streams.pipeline.keys import key_for
 from streams.pipeline.lines import dialects, endless
@@ -44,7 +46,7 @@ def publish(sessions: Sessions, name: str, path: Path | None, stop: threading.Ev
 
     with ExitStack() as stack:
         if path and path.is_file():
-            source = _only_source(path, stack)
+            source = _only_source(path, stack, decrypter(catalog, route))
             routed = route_of(source)
             records = reading.split(source.content, routed.dialect)
         else:
@@ -65,17 +67,18 @@ def publish(sessions: Sessions, name: str, path: Path | None, stop: threading.Ev
 
 def store_batch(sessions: Sessions, name: str, given: Fetched) -> Result:
     """Returns once the lines are stored, as one load. A second call with the same address adds nothing."""
-    session, identity = sessions.named(name), given.origin.address
+    catalog, identity = sessions.catalog, given.origin.address
+    session = sessions.of(route := catalog.get(name).route)
     with ExitStack() as stack, failing_only_its_file(given.file):
-        source = _only_source(given, stack)
-        routed = dialects.route_lines(sessions.catalog, name, source, session.store.tables.describe)
+        source = _only_source(given, stack, decrypter(catalog, route))
+        routed = dialects.route_lines(catalog, name, source, session.store.tables.describe)
         entry = endless.start(session, routed.file, source, routed.dialect, identity, random.randrange(LANES))
         if entry.status == Status.DONE:
             return _result(session, entry, routed)
         entry.notices, entry.size = [*routed.dialect.notices, *routed.notices], given.size
         load = endless.EndlessLoad(session, entry)
         # That of the first try, so that every try cuts the same chunks.
-        dialect = dialect_of(load.plan, key_for(session.catalog, load.plan))
+        dialect = dialect_of(load.plan, key_for(catalog, load.plan))
 
         def chunks() -> Iterator[Chunk]:
             for number, records in enumerate(reading.split(source.content, dialect)):
@@ -89,8 +92,8 @@ def store_batch(sessions: Sessions, name: str, given: Fetched) -> Result:
     return _finished(session, load, routed)
 
 
-def _only_source(given: Path | Fetched, stack: ExitStack) -> Source:
-    source, *more = open_sources(given, stack)
+def _only_source(given: Path | Fetched, stack: ExitStack, decrypt: Decrypt) -> Source:
+    source, *more = open_sources(given, stack, decrypt=decrypt)
     if more:
         raise FileError("it holds several files. Use `streams load` for it")
     return source

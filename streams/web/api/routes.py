@@ -5,14 +5,16 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
-from streams.model.errors import RouteError
+from streams.model.errors import RouteError, StreamsError
+from streams.model.receipt import Receipt
+from streams.pipeline.remote.runs import Timetable, run_route, timetable
 from streams.pipeline.session import Session
 from streams.store import browsing
 from streams.store.browsing import Row, Totals
 from streams.web.access.grants import ACTIONS, Action, allows, visible
 from streams.web.access.masking import masked
 from streams.web.access.sight import Sight
-from streams.web.dependencies import Seen, Viewable
+from streams.web.dependencies import Pipeline, Runnable, Seen, Viewable
 
 router = APIRouter(prefix="/api/routes", tags=["routes"])
 Limit = Annotated[int, Query(ge=1, le=1000)]
@@ -31,6 +33,9 @@ class Summary(BaseModel):
     mode: str = ""
     version: str = ""
     columns: dict[str, str] = {}
+    # Of a route that fetches its own input.
+    schedule: str | None = None
+    runs: Timetable | None = None
 
 
 class Details(Summary):
@@ -69,6 +74,8 @@ def _summary(sight: Sight, name: str, totals: Totals) -> Summary:
         mode="window" if route.is_window else route.mode,
         version=file.version,
         columns={column.name: column.type for column in route.stored_columns},
+        schedule=route.schedule,
+        runs=timetable(sight.catalog, file) if route.source else None,
     )
 
 
@@ -106,3 +113,11 @@ def latest_rows(file: Viewable, sight: Seen, limit: Limit = 50) -> Rows:
     session = sight.session(file.name)
     loads = browsing.recent_loads(session.store.database, file.name, file.table)
     return rows_of(session, file.table, loads, None, limit)
+
+
+@router.post("/{route}/run")
+def run_now(file: Runnable, sessions: Pipeline) -> list[Receipt]:
+    """Fetch the route's source now, and wait for the receipts of what is new there."""
+    if timetable(sessions.catalog, file).running:
+        raise StreamsError(f"Route {file.name} is running already")
+    return [result.receipt for result in run_route(sessions, file.name)]

@@ -1,7 +1,7 @@
-// What any page may have: filters, upload and undo buttons, and a live part.
+// What any page may have: filters, upload, run and undo buttons, and a live part.
 import { keepFresh, refresh } from "./live.js";
 import { api, busy, confirmed, debounced, onDrop, toast } from "./ui.js";
-import { chooseFiles, upload } from "./uploading.js";
+import { chooseFiles, showReceipts, upload } from "./uploading.js";
 
 async function uploadAll(route, files) {
   for (const file of files) {
@@ -18,9 +18,16 @@ async function undo({ undo: load, file, table }) {
   await refresh();
 }
 
+async function run(route) {
+  const receipts = await api("POST", `/api/routes/${encodeURIComponent(route)}/run`).finally(refresh);
+  if (receipts.length) showReceipts(receipts);
+  else toast(`The source of ${route} has nothing new.`);
+}
+
 addEventListener("click", ({ target }) => {
   const button = target.closest("button");
   if (button?.dataset.upload) chooseFiles(true, (files) => uploadAll(button.dataset.upload, files));
+  if (button?.dataset.run) busy(button, () => run(button.dataset.run));
   if (button?.dataset.undo) busy(button, () => undo(button.dataset));
 });
 
