@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+WITH_JAVA := PATH="$(CURDIR)/.cache/java/bin:$$PATH"
 
-.PHONY: demo test lint kafka bench chaos reference constraints
+.PHONY: demo test servers lint kafka bench chaos reference constraints
 
 demo: .venv/installed
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
 
-test: lint .cache/java-found
-	PATH="$(CURDIR)/.cache/java/bin:$$PATH" $(BIN)/pytest -q -n 2
+# Three workers, since the tests of servers spend much of their time waiting.
+test: lint servers
+	$(WITH_JAVA) $(BIN)/pytest -q -n 3
+
+servers: .venv/dev-installed .cache/java-found
+	$(WITH_JAVA) $(BIN)/python -m tests.servers.tools
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
@@ -16,15 +21,15 @@ lint: .venv/dev-installed
 	$(BIN)/lint-imports --no-cache
 
 kafka: .cache/java-found
-	@PATH="$(CURDIR)/.cache/java/bin:$$PATH" exec $(PYTHON) deploy/kafka/broker.py
+	@$(WITH_JAVA) exec $(PYTHON) deploy/kafka/broker.py
 
 # For some cases only: make bench CASES="csv formats"
 bench: .venv/dev-installed .cache/java-found
-	PATH="$(CURDIR)/.cache/java/bin:$$PATH" $(BIN)/python -m benchmarks $(CASES)
+	$(WITH_JAVA) $(BIN)/python -m benchmarks $(CASES)
 
 # For a shorter run: make chaos CHAOS="--seeds 2"
 chaos: .venv/installed .cache/java-found
-	PATH="$(CURDIR)/.cache/java/bin:$$PATH" $(BIN)/python -m chaos $(CHAOS)
+	$(WITH_JAVA) $(BIN)/python -m chaos $(CHAOS)
 
 reference: .venv/installed
 	$(BIN)/python -m streams.cli.reference > docs/options.md

@@ -4,18 +4,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import files, lines, scaling
+from benchmarks import files, lines, previews, scaling, sources, uploads
 
-_ALL = (
-    files.csv,
-    files.generated,
-    files.small,
-    files.rejects,
-    lines.lines,
-    files.formats,
-    scaling.scaling,
-    scaling.stages,
-)
+_ALL = [
+    *(files.csv, files.generated, files.small, files.rejects, lines.lines, files.formats),
+    *(scaling.scaling, scaling.stages, uploads.upload, previews.preview, sources.s3, sources.postgresql),
+]
 CASES = {case.__name__: case for case in _ALL}
 
 if unknown := set(sys.argv[1:]) - set(CASES):

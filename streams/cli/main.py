@@ -1,6 +1,9 @@
 """The `streams` command. Its subcommands import the pipeline only when they run, so help is instant."""
 
+import atexit
+import gc
 import io
+import os
 import sys
 
 import click
@@ -23,6 +26,16 @@ def streams(work_dir: str | None) -> None:
 for module in (loading, routes, dlq, inspecting, services, users, connections, secrets):
     for command in module.COMMANDS:
         streams.add_command(command)
+
+
+def start() -> None:
+    """The program's entry point."""
+    # NumPy's BLAS threads spin at import, and nothing here uses them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage, and the last collection frees nothing that matters.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 def main(arguments: list[str] | None = None) -> None:

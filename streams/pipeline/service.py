@@ -8,6 +8,7 @@ from functools import partial
 from prometheus_client import REGISTRY
 
 from streams.model.receipt import Status
+from streams.model.retry import through_outages
 from streams.pipeline.background import Background, stop_on_signal
 from streams.pipeline.loads import finishing
 from streams.pipeline.loads.job import Result
@@ -36,7 +37,7 @@ def run_ingest(
         # Entered first and so ended last: the files in hand need the processors.
         children = stack.enter_context(ExitStack())
         sessions = stack.enter_context(Sessions(catalog, service=True, with_sink=with_sink))
-        session = sessions.of()
+        session = through_outages(sessions.of)
         here: dict[Stage, bool] = {"ingest": True, "process": not over_kafka, "sink": with_sink or not over_kafka}
         stack.enter_context(closing(_monitor(session, [stage for stage in here if here[stage]])))
         REGISTRY.register(StatusExporter(session))
@@ -65,7 +66,7 @@ def run_sink(catalog: Catalog) -> None:
     from streams.pipeline.kafka import sink
 
     with Sessions(catalog, service=True) as sessions, stop_on_signal() as stop:
-        session = sessions.of()
+        session = through_outages(sessions.of)
         cluster, store = session.cluster, session.store
         log.info("Storing rows from Kafka at %s in ClickHouse at %s.", cluster.address, store.database.place)
         with closing(_monitor(session, ["sink"])):

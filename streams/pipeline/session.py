@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 class Session:
     def __init__(self, catalog: Catalog, options: ConnectionOptions, service: bool, with_sink: bool | None) -> None:
-        """Once started, a service waits out any outage. A command gives up after `waitSeconds`."""
+        """A service waits out any outage. A command gives up after `waitSeconds`."""
         self.catalog, self.options, self._with_sink = catalog, options, with_sink
         with ExitStack() as stack:
             database = Database(catalog.database, options, math.inf if service else options.wait_seconds)

@@ -76,6 +76,7 @@ class Watch:
             while not stop.is_set():
                 for check in checks:
                     check()
+                began_looking = time.monotonic()
                 resting = self._folder.arrivals()[0]
                 self._left.intersection_update(resting)
                 ready = self._ready(resting)
