@@ -1,15 +1,16 @@
 """PGP-encrypted files, decrypted by GnuPG as they are read."""
 
-import io
 import re
 import shutil
 import subprocess
 import tempfile
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any
 
 from streams.model.errors import FileError
@@ -28,6 +29,9 @@ _START = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _GPG = ["gpg", "--batch", "--no-options", "--no-tty", "--disable-dirmngr", "--no-random-seed-file"]
+_DECRYPT = ["--pinentry-mode", "loopback", "--passphrase-fd", "0", "--skip-verify", "--output", "-", "--decrypt"]
+# The numbers are the agent's codes for a bad passphrase and for none.
+_WRONG_PASSPHRASE = re.compile(r"BAD_PASSPHRASE|MISSING_PASSPHRASE|pkdecrypt_failed (?:67108875|67109041)")
 
 
 @dataclass(frozen=True)
@@ -46,57 +50,57 @@ def decrypted(packed: IO[bytes], key: PrivateKey) -> Iterator[Any]:
     """A stream that cannot seek. Tampering shows only at its end, so trust none of it until that is read."""
     if not shutil.which("gpg"):
         raise FileError("it is PGP-encrypted, which needs GnuPG. Install it, as with: apt-get install gnupg")
-    # GnuPG takes keys only from a folder. The agent that it starts ends by itself when the folder goes.
-    with tempfile.TemporaryDirectory(prefix="streams-", ignore_cleanup_errors=True) as home:
-        gpg, status = [*_GPG, "--homedir", home], Path(home, "status")
-        if key.armoured:
-            _import(gpg, key)
-        options = ["--status-file", str(status), "--pinentry-mode", "loopback", "--passphrase-fd", "0"]
-        with (
-            ThreadPoolExecutor(1, "pgp") as feeder,
+    with ExitStack() as stack:
+        status, feeder = stack.enter_context(tempfile.TemporaryFile()), stack.enter_context(ThreadPoolExecutor(1))
+        with _gpg_with(key) as gpg:
             # In a session of its own it misses Ctrl-C, which lets the file in hand finish.
-            subprocess.Popen(
-                [*gpg, *options, "--skip-verify", "--output", "-", "--decrypt"],
+            process = subprocess.Popen(
+                [*gpg, "--status-fd", str(status.fileno()), *_DECRYPT],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
+                pass_fds=[status.fileno()],
                 start_new_session=True,
-            ) as process,
-        ):
+            )
+            output: Any = stack.enter_context(process).stdout
             feeding = feeder.submit(_feed, process.stdin, key.passphrase, packed)
-            try:
-                yield _Clear(process, feeding, status)
-            finally:
-                process.kill()
-                feeding.exception()
+            stack.callback(wait, [feeding])
+            stack.callback(process.kill)
+            # Once there is output, the key has done its work.
+            output.peek(1)
+
+        def read(size: int) -> bytes:
+            if not (data := bytes(output.read(size))):
+                feeding.result()
+                exit_status = process.wait()
+                status.seek(0)
+                _check(exit_status, status.read().decode(errors="replace"))
+            return data
+
+        yield SimpleNamespace(read=read)
 
 
-def _import(gpg: list[str], key: PrivateKey) -> None:
-    done = subprocess.run(
-        [*gpg, "--status-fd", "1", "--import"], input=key.armoured.encode(), capture_output=True, start_new_session=True
-    )
-    if b"IMPORT_OK" not in done.stdout:
-        raise FileError("GnuPG cannot read the private key. Store all that `gpg --export-secret-keys --armor` prints")
+@contextmanager
+def _gpg_with(key: PrivateKey) -> Iterator[list[str]]:
+    """GnuPG takes keys only from a folder. The agent that it starts ends by itself when the folder goes."""
+    with tempfile.TemporaryDirectory(prefix="streams-", ignore_cleanup_errors=True) as home:
+        # The agent would spend seconds on hardening a key that it keeps for a moment.
+        Path(home, "gpg-agent.conf").write_text("s2k-count 65536\ndisable-scdaemon\n")
+        gpg = [*_GPG, "--homedir", home]
+        if key.armoured:
+            command = [*gpg, "--status-fd", "1", "--import"]
+            done = subprocess.run(command, input=key.armoured.encode(), capture_output=True, start_new_session=True)
+            if b"IMPORT_OK" not in done.stdout:
+                raise FileError("GnuPG cannot read the key in Vault. Store all of `gpg --export-secret-keys --armor`")
+        yield gpg
 
 
 def _feed(pipe: Any, passphrase: str, packed: IO[bytes]) -> None:
     """GnuPG takes the first line for the passphrase. If it stops reading, its status says why."""
     with suppress(BrokenPipeError), pipe:
         pipe.write(passphrase.partition("\n")[0].encode() + b"\n")
+        pipe.write(packed.read(len(BOM_UTF8)).removeprefix(BOM_UTF8))
         shutil.copyfileobj(packed, pipe, 1 << 20)
-
-
-class _Clear(io.RawIOBase):
-    def __init__(self, process: "subprocess.Popen[bytes]", feeding: Future[None], status: Path) -> None:
-        self._process, self._feeding, self._status = process, feeding, status
-
-    def read(self, size: int = -1) -> bytes:
-        assert self._process.stdout
-        data = self._process.stdout.read(size)
-        if size < 0 or len(data) < size:
-            self._feeding.result()
-            _check(self._process.wait(), self._status.read_text(errors="replace"))
-        return data
 
 
 def _check(exit_status: int, status: str) -> None:
@@ -106,8 +110,10 @@ def _check(exit_status: int, status: str) -> None:
         return
     if not exit_status:
         raise FileError("it is a PGP message that is not encrypted. Have it sent encrypted, or as a plain file")
-    if "PLAINTEXT" not in said and recipients and recipients <= lacking and "DECRYPTION_INFO" not in said:
+    if not said & {"ENC_TO", "NEED_PASSPHRASE_SYM"}:
+        raise FileError("it does not start as a PGP message does. Get a new copy of it, or rename it if it is plain")
+    if recipients and recipients <= lacking and "DECRYPTION_INFO" not in said:
         raise FileError(f"it is encrypted for another key ({', '.join(sorted(recipients))}) than the one in Vault")
-    if "PLAINTEXT" not in said and said & {"BAD_PASSPHRASE", "MISSING_PASSPHRASE"}:
-        raise FileError("the passphrase in Vault does not open it")
+    if _WRONG_PASSPHRASE.search(status):
+        raise FileError("the passphrase in Vault is wrong or missing")
     raise FileError("it is truncated, was tampered with, or has no integrity check. Get a new copy of it")

@@ -122,6 +122,8 @@ class Reference(SecretStr):
 
 def with_variables(value: Any) -> Any:
     """The value of an option that is shown and logged, and so may name variables but hold no secret."""
+    if isinstance(value, dict):
+        return {key: with_variables(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [with_variables(item) for item in value]
     return REFERENCE.sub(_variable, value) if isinstance(value, str) else value
