@@ -18,6 +18,10 @@ from streams.formats.grid import Grid, Span, check_extent
 PASSWORD = "it is protected by a password. Save a copy without one"
 # Stands for a formula with no stored result. XML cannot hold this character, so no cell does.
 UNCALCULATED = "\uffff"
+ALL_ZERO = (
+    "Every formula has the result 0, and the workbook is yet to be recalculated, so these may not be real results. "
+    "Open it in a spreadsheet program and save it."
+)
 _ERROR = r"^(?:#(?:DIV/0!|N/A|[A-Z_]{3,12}[!?]|GETTING_DATA)|Err:[0-9]{3})$"
 _BATCH_CELLS = 1 << 18
 

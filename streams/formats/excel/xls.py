@@ -1,12 +1,23 @@
 """Binary workbooks. Calamine reads the values. It hides number formats, so xlrd reads a sheet where they matter."""
 
 import io
+from typing import Any
 
 import xlrd
 from python_calamine import CalamineWorkbook
 
 from streams.formats.excel.number_formats import style_of
-from streams.formats.excel.sheet import PASSWORD, Corrections, Sheet, grid_of, read_values, worksheets
+from streams.formats.excel.sheet import (
+    ALL_ZERO,
+    PASSWORD,
+    UNCALCULATED,
+    Corrections,
+    Sheet,
+    grid_of,
+    read_values,
+    worksheets,
+)
+from streams.formats.excel.xls_formulas import results
 from streams.formats.grid import Grid
 from streams.model.errors import FileError
 
@@ -30,6 +41,10 @@ def sheets(data: bytes) -> list[Sheet]:
     styles = [style_of(style.format_key, codes.get(style.format_key)) for style in book.xf_list]
     from_1904 = book.datemode == 1
     values = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    # xlrd has found the records, but tells a formula from a value no more than calamine does.
+    located: Any = book
+    offsets = dict(zip(book.sheet_names(), located._sh_abs_posn, strict=True))
+    formulas = results(located.mem, located.base, list(offsets.values()))
 
     def corrections(name: str) -> Corrections:
         sheet, found = book.sheet_by_name(name), Corrections()
@@ -46,6 +61,10 @@ def sheets(data: bytes) -> list[Sheet]:
         doubtful = any(style.always for style in styles) or any(
             cells.str.contains(_DOUBTFUL).any() for cells in columns
         )
-        return grid_of(columns, spans, corrections(name) if doubtful else {})
+        corrected = corrections(name) if doubtful else {}
+        for offset, top, left in formulas.missing:
+            if offset == offsets.get(name):
+                corrected.setdefault(left, {})[top] = UNCALCULATED
+        return grid_of(columns, spans, corrected, *([ALL_ZERO] if offsets.get(name) in formulas.all_zero else []))
 
     return worksheets(values, grid)

@@ -13,7 +13,7 @@ from lxml import etree
 from python_calamine import CalamineWorkbook
 
 from streams.formats.excel.number_formats import Style, style_of
-from streams.formats.excel.sheet import UNCALCULATED, Corrections, Sheet, grid_of, read_values, worksheets
+from streams.formats.excel.sheet import ALL_ZERO, UNCALCULATED, Corrections, Sheet, grid_of, read_values, worksheets
 from streams.formats.grid import Grid, check_extent
 from streams.model.errors import FileError
 
@@ -24,10 +24,6 @@ _VALUE = rf"<{_PREFIX}v(?: [^>/]*)?>"
 _PLACE = r""" r=["'][A-Z]{1,3}[0-9]{1,7}["'][^>/]*>"""
 # A double does not keep all the digits of a longer number.
 _LONG_INTEGER = "-?[0-9]{16,}"
-_PLACEHOLDERS = (
-    "Every formula has the result 0, and the workbook asks to be recalculated, so these may not be real results. "
-    "Open it in a spreadsheet program and save it."
-)
 
 
 @dataclass(frozen=True)
@@ -47,7 +43,7 @@ class _Workbook:
             scan.add(text)
         check_extent(f"its sheet {name!r}", scan.height, scan.width, scan.cells)
         corrections = self._corrections(name, scan.cells) if scan.doubtful else {}
-        notices = [_PLACEHOLDERS] if self.stale and scan.zero_results and not scan.other_results else []
+        notices = [ALL_ZERO] if self.stale and scan.zero_results and not scan.other_results else []
         return grid_of(*read_values(self.values, name), corrections, *notices)
 
     def _doubts(self) -> str:
