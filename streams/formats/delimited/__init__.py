@@ -1,7 +1,7 @@
 """CSV, TSV and any other text with a delimiter between its cells."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,9 +9,10 @@ import polars as pl
 from streams.formats.contract import Content, Parsed
 from streams.formats.delimited.cells import find_cells, unescaped
 from streams.formats.delimited.detection import detect
+from streams.formats.delimited.joins import doubtful_joins, notice
 from streams.formats.delimited.quoting import Marks, find_records
 from streams.formats.options import Dialect
-from streams.formats.text import cut
+from streams.formats.text import Block, Spans, cut
 from streams.model.causes import Cause
 from streams.model.chunk import Records
 from streams.values.patterns import escape
@@ -26,7 +27,19 @@ def _marks(dialect: Dialect) -> Marks:
 
 
 def split(content: Content, dialect: Dialect) -> Iterator[Records]:
-    return cut(content, dialect, partial(find_records, marks=_marks(dialect)))
+    marks, width = _marks(dialect), len(dialect.fields)
+    watching, joins = dialect.multiline_cells is None, list[tuple[int, int]]()
+
+    def find(block: Block) -> Spans:
+        spans = find_records(block, marks, dialect.multiline_cells is not False)
+        if watching:
+            joins.extend(doubtful_joins(block, spans, marks, range(width, width + dialect.found["trailing"] + 1)))
+        return spans
+
+    for records in cut(content, dialect, find):
+        if watching and joins:
+            watching, records = False, replace(records, notices=(notice(joins, records.frame["_line"][0]),))
+        yield records
 
 
 def parse(records: pl.Series, dialect: Dialect, paths: Sequence[str]) -> Parsed:

@@ -10,6 +10,7 @@ import polars as pl
 
 from streams.formats.contract import Sample
 from streams.formats.delimited.cells import Cells, find_cells, unescaped
+from streams.formats.delimited.joins import doubtful_joins, notice
 from streams.formats.delimited.quoting import Marks, find_records
 from streams.formats.header import SAMPLE_ROWS, Header, Row, find_header, kind_of, passed_over
 from streams.formats.linewise import is_ruled_out
@@ -47,8 +48,8 @@ class _Trial:
         return self.block.data[self.spans.starts[record] : self.spans.ends[record]]
 
 
-def _try(block: Block, marks: Marks, comment: str | None) -> _Trial:
-    spans = find_records(block, marks)
+def _try(block: Block, marks: Marks, options: Dialect) -> _Trial:
+    comment, spans = options.comment, find_records(block, marks, options.multiline_cells is not False)
     if not spans.starts.size:
         spans = find_records(Block(block.data or b"\n"), marks)
     # Bytes that do not decode are replaced only here, where the shape of the text is all that counts.
@@ -73,11 +74,9 @@ def _best_trial(block: Block, sample: Sample, declared: str | None) -> _Trial:
     candidates = [Marks(delimiter, quote, options.escape or "") for delimiter in present]
     if options.escape is None and quote and f"\\{quote}".encode() in block.data:
         candidates += [Marks(delimiter, quote, "\\") for delimiter in present]
-    trials = [_try(block, marks, options.comment) for marks in candidates]
+    trials = [_try(block, marks, options) for marks in candidates]
     if options.quotes is None and b"'" in block.data:
-        for trial in [
-            _try(block, Marks(delimiter, "'", options.escape or ""), options.comment) for delimiter in present
-        ]:
+        for trial in [_try(block, Marks(delimiter, "'", options.escape or ""), options) for delimiter in present]:
             # Apostrophes are quotes only where nearly every record has a cell in them, and all of them close.
             quoted = np.unique(trial.cells.records_of(trial.cells.quoted)).size
             if not trial.cells.unclosed.size and quoted >= max(0.8 * trial.cells.counts.size - 1, 1):
@@ -86,9 +85,9 @@ def _best_trial(block: Block, sample: Sample, declared: str | None) -> _Trial:
     if not fitting:
         # One column. A delimiter that shows up in a few of its values must not split them.
         absent = next((mark for mark in (usual, *_DELIMITERS) if mark.encode() not in block.data), "\x1f")
-        first = _try(block, Marks(usual, quote), options.comment)
+        first = _try(block, Marks(usual, quote), options)
         headed = next((trial for trial in (first, *trials) if _starts_with_names(trial)), None)
-        return headed or _try(block, Marks(absent, quote, options.escape or ""), options.comment)
+        return headed or _try(block, Marks(absent, quote, options.escape or ""), options)
     best = max(trial.fit for trial in fitting)
     close = [trial for trial in fitting if trial.fit >= best - 0.02]
     return close[0] if len(close) == 1 else max(close, key=_plausibility)
@@ -165,8 +164,18 @@ def detect(sample: Sample) -> Dialect | None:
             "trailing": trailing,
             "allQuoted": _quotes_everything(cells, first, width),
         },
-        notices=passed_over(header, rows),
+        notices=(
+            *passed_over(header, rows),
+            *_joined_above(trial, first, options, options.first_line + bool(declared)),
+        ),
     )
+
+
+def _joined_above(trial: _Trial, first: int, options: Dialect, first_line: int) -> list[str]:
+    """A stray quote in the header, or above it, can take in records too."""
+    above = Spans(trial.spans.starts[:first], trial.spans.ends[:first], 0)
+    joins = doubtful_joins(trial.block, above, trial.marks, range(trial.width, trial.width + 1))
+    return [notice(joins, first_line)] if joins and options.multiline_cells is None else []
 
 
 def _quotes_everything(cells: Cells, first: int, width: int) -> bool:

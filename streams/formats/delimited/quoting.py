@@ -104,17 +104,17 @@ class Scan:
         return np.delete(found, quoted) if (quoted := self.quoted(found)).size else found
 
 
-def find_records(block: Block, marks: Marks) -> Spans:
-    """Lines, joined where a line ends within a quoted cell or is escaped."""
+def find_records(block: Block, marks: Marks, multiline: bool = True) -> Spans:
+    """Lines, joined where a line end is escaped or, if `multiline`, within a quoted cell."""
     lines = block.lines
     if not any(mark and mark.encode() in block.data for mark in (marks.quote, marks.escape)):
         return lines
-    scan = Scan(block.data[: lines.consumed], marks)
+    scan = Scan(block.data[: lines.consumed], marks, None if multiline else lines.ends)
     closing = scan.data[lines.ends] != _PLAIN
     closing[scan.quoted(lines.ends)] = False
     if block.final:
         closing[-1:] = True
-    elif scan.pending is not None:
+    elif multiline and scan.pending is not None:
         closing &= lines.ends < scan.pending
     lasts = np.flatnonzero(closing)
     starts = np.append(lines.starts, lines.consumed)[np.append(0, lasts + 1)]

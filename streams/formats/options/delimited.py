@@ -33,4 +33,7 @@ class DelimitedOptions(Options):
     escape: Character | None = Field(
         None, description="The character that makes the next quote, delimiter or line break plain text, or none."
     )
+    multiline_cells: bool | None = Field(
+        None, description="Whether quoted cells hold line breaks. By default they may, with a notice where in doubt."
+    )
     comment: str | None = Field(None, min_length=1, description="Lines that start with this text are passed over.")
