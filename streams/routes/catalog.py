@@ -42,7 +42,7 @@ class RouteFile:
 
     @property
     def version(self) -> str:
-        return hashlib.sha256(self.text.encode()).hexdigest()[:12]
+        return documents.version_of(self.text)
 
     @property
     def table(self) -> str:

@@ -1,14 +1,11 @@
 import email.policy
 import json
 import ssl
-import subprocess
-import tempfile
 import threading
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import ip_address
-from pathlib import Path
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -18,9 +15,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from deploy.kafka.broker import free_port
-from tests.secrets.support import PASSPHRASE, SMTP_PASSWORD
+from tests.secrets.support import SMTP_PASSWORD
+from tests.servers import gnupg
 from tests.servers import vault as vault_server
-from tests.servers.tools import program
 
 
 @pytest.fixture(scope="session")
@@ -29,34 +26,10 @@ def vault(tmp_path_factory):
         yield server
 
 
-class Sender:
-    """Encrypts with GnuPG, for the keys `ours`, `older` and `theirs`."""
-
-    def __init__(self, home):
-        # Keys are made and used at the least cost that GnuPG allows.
-        Path(home, "gpg-agent.conf").write_text("s2k-count 65536\n")
-        self._gpg = [program("gpg"), "--batch", "--homedir", home, "--pinentry-mode", "loopback"]
-        self.gpg("--quick-gen-key", "older", "rsa2048", "encr")
-        for name in ("ours", "theirs"):
-            self.gpg("--quick-gen-key", name, "future-default")
-
-    def gpg(self, *arguments, data=b""):
-        command = [*self._gpg, "--passphrase", PASSPHRASE, "--s2k-count", "65536", *arguments]
-        data = data.encode() if isinstance(data, str) else data
-        return subprocess.run(command, input=data, capture_output=True, check=True).stdout
-
-    def encrypt(self, data, *flags, to="ours"):
-        return self.gpg("--encrypt", "--recipient", to, *flags, data=data)
-
-    def private_key(self, name):
-        return self.gpg("--export-secret-keys", "--armor", name).decode()
-
-
 @pytest.fixture(scope="session")
 def sender():
-    # A short path, since the agent's socket is in it. The agent ends when the folder goes.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
-        yield Sender(home)
+    with gnupg.sender() as party:
+        yield party
 
 
 @pytest.fixture(scope="session")

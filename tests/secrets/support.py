@@ -1,6 +1,5 @@
 import json
 
-PASSPHRASE = "open sésame, twice"
 SMTP_PASSWORD = "mail-pa55word"
 
 

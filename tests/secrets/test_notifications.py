@@ -136,7 +136,7 @@ def test_a_service_tells_as_it_goes_tries_again_and_tells_the_rest_as_it_stops(s
     webhook.statuses.append(503)
     streams.drop("late.csv", numbered(1))
     streams.drop("early.csv", numbered(1))
-    with streams.start("up"):
+    with streams.fork("up"):
         wait_for(lambda: webhook.posts and len(streams.names("archive")) == 2)
         assert [post["text"] for post in webhook.posts] == ["streams: early.csv loaded"]
     assert [post["text"] for post in webhook.posts[1:]] == ["streams: late.csv loaded"]

@@ -5,7 +5,6 @@ import io
 import subprocess
 import tarfile
 import zipfile
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -13,9 +12,8 @@ import pytest
 from streams.ingest import pgp
 from streams.model import limits
 from tests.harness import numbered, wait_for
-from tests.secrets.support import PASSPHRASE, set_defaults, traces
-
-pytestmark = pytest.mark.xdist_group("vault")
+from tests.secrets.support import set_defaults, traces
+from tests.servers.gnupg import PASSPHRASE
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +123,7 @@ def test_the_key_is_off_the_disk_while_a_file_is_read_and_no_agent_stays(sender,
         return [line for line in lines.splitlines() if line.startswith("gpg-agent") and str(scratch) in line]
 
     with pgp.decrypted(io.BytesIO(sender.encrypt(content)), key) as clear:
-        assert list(Path(scratch).iterdir()) == []
+        assert list(scratch.iterdir()) == []
         assert b"".join(iter(lambda: clear.read(1 << 20), b"")) == content
     wait_for(lambda: not agents())
 

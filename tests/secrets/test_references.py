@@ -11,11 +11,11 @@ from deploy.kafka.broker import free_port
 from streams.model.errors import RouteError
 from streams.routes import vault as vault_client
 from streams.routes.catalog import Catalog
-from streams.routes.secrets import guarded_settings, holds_references, revealed
+from streams.routes.layers import SECRET_OPTIONS, SERVER_OPTIONS, key_of
+from streams.routes.secrets import revealed
+from streams.web.access.powers import beyond
 from tests.harness import KEY, Streams, numbered
 from tests.secrets.support import as_yaml, encrypt, set_defaults, traces
-
-pytestmark = pytest.mark.xdist_group("vault")
 
 
 def value_of(streams, written):
@@ -153,22 +153,18 @@ def test_an_unreachable_vault_stops_only_what_needs_it(streams):
 
 
 @pytest.mark.parametrize(
-    ("text", "holds"),
+    "text",
     [
-        ("dbPassword: enc:v1:abc", True),
-        ("dbPassword:${A}", True),
-        ('dbUser: "\\x24{A}"', True),
-        ("notificationWebhook: [a, 'http://b/${vault:c#d}']", True),
-        ("detected: &base {smtpUser: '${A}'}\n<<: *base", True),
-        ("dbPassword: !!binary JHtBfQ==", True),
-        ("db_password: ${A}", True),
-        ("dbPassword: clear\n# ${A}\nregex: '${1}'", False),
+        "dbPassword: enc:v1:abc",
+        "dbPassword:${A}",
+        'db_user: "\\x24{A}"',
+        "detected: &base {smtpUser: '${A}'}\n<<: *base",
     ],
 )
-def test_a_reference_in_a_route_is_seen_however_it_is_spelled(text, holds):
-    assert holds_references(text) == holds
+def test_only_an_administrator_may_write_a_reference_however_it_is_spelled(text):
+    assert beyond("", text)
 
 
-def test_where_secrets_are_sent_is_guarded_with_them():
-    text = "table: t\nsmtpHost: elsewhere\nvaultUrl: http://elsewhere\nobfuscationKey: k\n"
-    assert list(guarded_settings(text)) == ["smtpHost", "vaultUrl", "obfuscationKey"]
+def test_only_an_administrator_may_set_a_secret_or_say_where_one_is_sent():
+    keys = sorted(map(key_of, SECRET_OPTIONS | SERVER_OPTIONS))
+    assert beyond("", as_yaml(dict.fromkeys(keys, "theirs"))) == keys
