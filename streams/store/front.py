@@ -4,6 +4,7 @@ import base64
 import hmac
 import re
 import secrets
+import socket
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -30,10 +31,21 @@ class Front(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.engine, self.password = engine, secrets.token_hex(16)
         self.url = f"http://default:{self.password}@127.0.0.1:{self.server_address[1]}/{DATABASE}"
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        self._closing = False
+        self._serving = threading.Thread(target=self._serve, daemon=True)
+        self._serving.start()
+
+    def _serve(self) -> None:
+        # serve_forever would poll, and every command would wait for its next look before it could end.
+        while not self._closing:
+            self.handle_request()
 
     def close(self) -> None:
-        self.shutdown()
+        self._closing = True
+        with socket.socket() as waking:
+            waking.setblocking(False)
+            waking.connect_ex(self.server_address)
+            self._serving.join()
         self.server_close()
 
 
