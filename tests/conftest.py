@@ -3,7 +3,7 @@ import os
 import shutil
 import uuid
 from concurrent.futures import wait
-from contextlib import closing
+from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
 import pytest
@@ -21,9 +21,14 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-# Otherwise each process that a test starts compiles streams again, and has NumPy start threads that spin.
+# Otherwise each process that a test starts compiles streams again, and each fork has NumPy start threads that spin.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# Every insert is synced, which costs nothing in memory. A killed process loses the same there as on a disk.
+with suppress(OSError):
+    memory = os.statvfs("/dev/shm")
+    if memory.f_bavail * memory.f_frsize > 8 << 30 and not memory.f_flag & os.ST_NOEXEC:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
 
 
 def _uses_the_broker(item):
@@ -39,8 +44,9 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_collection_finish():
-    """Spares the garbage collector all that has been imported."""
+    """Spares the garbage collector all that has been imported, and runs it as seldom as the program does."""
     gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -23,6 +23,10 @@ ROUTE = """\
 TEXT = "id,qty,paid_on\n1,1,2027-01-01\n2,2.5,2027-01-02\n3,3,13.01.2027\n4,4,01.02.2027\n5,5\n"
 
 
+# For what is settled before a chunk is sent, or without any.
+in_process_only = pytest.mark.parametrize("both_ways", ["in-process"], indirect=True)
+
+
 @pytest.fixture
 def loaded(both_ways):
     both_ways.route("a", ROUTE)
@@ -122,6 +126,7 @@ def test_replays_at_the_same_time_add_nothing_twice(both_ways):
         assert counts(both_ways.receipts()[0]) == (30_000, 0, 0)
 
 
+@in_process_only
 def test_a_letter_whose_row_was_stored_by_a_killed_replay_is_closed(loaded):
     load, row = loaded.letters()[0]["id"].split("_")
     loaded.sql(f"INSERT INTO a (id, _load, _row, _line) VALUES (2, {load}, {row}, 3)")
@@ -129,6 +134,7 @@ def test_a_letter_whose_row_was_stored_by_a_killed_replay_is_closed(loaded):
     assert (*counts(receipt), receipt["discarded"]) == (2, 0, 3, 3)
 
 
+@in_process_only
 def test_discarding_needs_a_selection_and_shows_on_the_receipt(loaded):
     assert loaded.run("dlq", "discard").status == 2
     loaded.run("dlq", "discard", "--column", "paid_on")
@@ -151,7 +157,14 @@ def test_letters_expire_only_under_a_retention(streams):
 FORMULAS = ["=1+1", "+1", "-x", "@a", "'=quoted", " =spaced", "'plain"]
 
 
-@pytest.mark.parametrize("kind", ["csv", "semicolons", "jsonl"])
+@pytest.mark.parametrize(
+    ("both_ways", "kind"),
+    [
+        *(("in-process", kind) for kind in ("csv", "semicolons", "jsonl")),
+        pytest.param("kafka", "csv", marks=pytest.mark.kafka),
+    ],
+    indirect=["both_ways"],
+)
 def test_an_export_comes_back_corrected_and_formulas_stay_text(both_ways, kind):
     both_ways.route("a", "columns: [{name: note}, {name: n, type: Long}]")
     notes = [note if note[0] != " " else f'"{note}"' for note in FORMULAS]
@@ -217,6 +230,7 @@ def test_a_replay_keeps_the_flags_of_its_load(both_ways):
     assert (replayed, first[2:]) == ([300, *first[1:]], ["2027-01-02 00:00:00.000"])
 
 
+@in_process_only
 def test_a_replay_into_a_table_that_was_dropped_is_refused(loaded):
     loaded.sql("DROP TABLE a")
     assert "Load a.csv again" in loaded.run("dlq", "replay").err

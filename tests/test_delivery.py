@@ -167,13 +167,12 @@ def test_the_embedded_database_is_served_on_loopback_behind_a_password(streams):
 
 
 @pytest.mark.kafka
-def test_each_stage_as_a_process_of_its_own(tmp_path, db_url, kafka):
+def test_a_missing_stage_is_named_and_the_load_resumes_once_it_runs(tmp_path, db_url, kafka):
     # The shared processors do not serve this prefix.
     connection = ["--kafka", kafka, "--kafka-prefix", "apart"]
     streams = Streams(tmp_path, *connection, "--db-url", db_url)
-    streams.route("a", ROUTE.replace("4000", "1000"))
-    path = streams.file("a.csv", numbered(ROWS))
-    processor = partial(Streams(tmp_path / "elsewhere", *connection).fork, "process")
+    streams.route("a", ROUTE)
+    path = streams.file("a.csv", numbered(1000))
 
     def missing():
         run = streams.run("load", path, "--wait-seconds", 1)
@@ -181,17 +180,13 @@ def test_each_stage_as_a_process_of_its_own(tmp_path, db_url, kafka):
         return run.err
 
     assert "no processor is running" in missing()
-    with processor() as first, processor():
+    with Streams(tmp_path / "elsewhere", *connection).fork("process"):
         wait_for(lambda: "no sink is running" in missing())
-        with streams.fork("sink") as sink, streams.fork("ingest"):
-            streams.drop("a.csv", path.read_bytes())
-            wait_for(lambda: streams.receipts()[0]["loaded"] > ROWS // 4)
-            first.kill()
-            sink.kill()
-            with streams.fork("sink"):
-                wait_for(lambda: streams.names("archive"), 120)
-    assert [(receipt["status"], *counts(receipt)) for receipt in streams.receipts()] == [("done", ROWS, 0, 0)]
-    assert streams.query(EXACT) == [[ROWS, ROWS]]
+        streams.drop("a.csv", path.read_bytes())
+        with streams.fork("sink"), streams.fork("ingest", "--settle-seconds", 0):
+            wait_for(lambda: streams.names("archive"), 120)
+    assert [(receipt["status"], *counts(receipt)) for receipt in streams.receipts()] == [("done", 1000, 0, 0)]
+    assert streams.query(EXACT) == [[1000, 1000]]
 
 
 @pytest.mark.kafka

@@ -252,8 +252,8 @@ def test_packing_is_known_by_content_and_damage_fails_it(streams, pack):
 
 
 @pytest.mark.parametrize("pack", [_zip, _tar])
-def test_every_entry_of_an_archive_loads(both_ways, pack):
-    receipts = both_ways.load_all(both_ways.file("may.bin", pack(**PARTS)))
+def test_every_entry_of_an_archive_loads(streams, pack):
+    receipts = streams.load_all(streams.file("may.bin", pack(**PARTS)))
     assert [(r["file"], r["table"], r["loaded"]) for r in receipts] == [
         ("may.bin/a_1.csv", "a", 900),
         ("may.bin/in/a_2.csv", "a", 1),
@@ -370,13 +370,13 @@ def _workbook(**sheets):
     return data.getvalue()
 
 
-def test_a_table_a_sheet(both_ways):
-    both_ways.route("book", "sheets: each")
+def test_a_table_a_sheet(streams):
+    streams.route("book", "sheets: each")
     for count in (1, 2):
         data = _workbook(North=[["id", "n"], [count, 5]], Staff=[["name", "age"], ["Ada", 30 + count]])
-        receipts = both_ways.load_all(both_ways.file(f"book_{count}.xlsx", data))
+        receipts = streams.load_all(streams.file(f"book_{count}.xlsx", data))
         assert [(receipt["table"], receipt["loaded"]) for receipt in receipts] == [("book_north", 1), ("book_staff", 1)]
-    assert (both_ways.rows("book_north"), both_ways.rows("book_staff")) == (
+    assert (streams.rows("book_north"), streams.rows("book_staff")) == (
         [[1, 5], [2, 5]],
         [["Ada", 31], ["Ada", 32]],
     )

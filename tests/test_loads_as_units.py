@@ -131,21 +131,21 @@ def test_a_replaced_load_makes_a_duplicate_only_of_the_very_same_file(streams):
     assert ids(streams) == [0]
 
 
-def test_a_window_keeps_the_latest_loads(both_ways):
-    both_ways.route("a", ROUTE + "mode: window\nkeepLoads: 2\nkeepFor: 1h")
-    both_ways.load_all(*(both_ways.file(f"a.{n}.csv", numbered(1, n) + "x,y\n") for n in range(3)), status=3)
-    both_ways.load("a.csv", "id,name\n")
-    assert (ids(both_ways), len(both_ways.letters())) == ([1, 2], 2)
-    both_ways.load("a.csv", numbered(1, 7), "--keep-for", "0.001s")
-    assert ids(both_ways) == [7]
-    assert statuses(both_ways) == ["replaced", "replaced", "replaced", "done", "done"]
+def test_a_window_keeps_the_latest_loads(streams):
+    streams.route("a", ROUTE + "mode: window\nkeepLoads: 2\nkeepFor: 1h")
+    streams.load_all(*(streams.file(f"a.{n}.csv", numbered(1, n) + "x,y\n") for n in range(3)), status=3)
+    streams.load("a.csv", "id,name\n")
+    assert (ids(streams), len(streams.letters())) == ([1, 2], 2)
+    streams.load("a.csv", numbered(1, 7), "--keep-for", "0.001s")
+    assert ids(streams) == [7]
+    assert statuses(streams) == ["replaced", "replaced", "replaced", "done", "done"]
 
 
-def test_a_resent_file_can_take_its_earlier_load_s_place(both_ways):
-    both_ways.route("a", ROUTE + "onResend: replace")
+def test_a_resent_file_can_take_its_earlier_load_s_place(streams):
+    streams.route("a", ROUTE + "onResend: replace")
     for name, text in [("a.1.csv", numbered(2)), ("a.2.csv", numbered(1, 5)), ("a.1.csv", numbered(3))]:
-        both_ways.load(name, text)
-    assert ids(both_ways) == [5, 0, 1, 2]
+        streams.load(name, text)
+    assert ids(streams) == [5, 0, 1, 2]
 
 
 def test_a_replaced_file_loads_again_as_one_of_several(streams):

@@ -100,7 +100,11 @@ class Model:
         assert sorted(letter["record"] for letter in self.streams.letters()) == open_letters
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize(
+    ("both_ways", "seed"),
+    [("in-process", 1), pytest.param("kafka", 2, marks=pytest.mark.kafka)],
+    indirect=["both_ways"],
+)
 def test_the_table_and_every_receipt_follow_the_model(both_ways, seed):
     model = Model(both_ways, chance := random.Random(seed))
     steps = ["load"] * 7 + ["reload", "edit", "replay"] * 4 + ["discard", "undo", "replace"] * 2

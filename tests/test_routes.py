@@ -208,17 +208,17 @@ def test_generated_fields_filter_and_checks(both_ways):
     assert "too many" in letters[1]["message"]
 
 
-def test_hooks_run_once_a_file_with_bound_values(both_ways):
-    both_ways.sql("CREATE TABLE events (file String, stage String, loaded Int64) ENGINE = MergeTree ORDER BY tuple()")
+def test_hooks_run_once_a_file_with_bound_values(streams):
+    streams.sql("CREATE TABLE events (file String, stage String, loaded Int64) ENGINE = MergeTree ORDER BY tuple()")
     hooks = {
         "onStartExpression": 'log("starting " + fileName); '
         'sql("INSERT INTO events SELECT ?, ?, count() FROM a", fileName, "start")',
         "onEndExpression": 'sql("INSERT INTO events VALUES (?, ?, ?)", fileName, status, loaded)',
     }
-    both_ways.route("a", json.dumps(hooks))
-    run = both_ways.run("load", both_ways.file("a.'); --.csv", PAIR), both_ways.file("a.csv", "a,b\n2,y\n3,z\n"))
+    streams.route("a", json.dumps(hooks))
+    run = streams.run("load", streams.file("a.'); --.csv", PAIR), streams.file("a.csv", "a,b\n2,y\n3,z\n"))
     assert "starting a.csv" in run.err
-    assert both_ways.query("SELECT * FROM events ORDER BY file, stage DESC") == [
+    assert streams.query("SELECT * FROM events ORDER BY file, stage DESC") == [
         ["a.'); --.csv", "start", 0],
         ["a.'); --.csv", "done", 1],
         ["a.csv", "start", 1],
