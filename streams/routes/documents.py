@@ -19,6 +19,9 @@ from streams.model.errors import RouteError
 from streams.routes.columns import Column
 from streams.routes.options import FLAGS, Detected
 
+# For each column in turn, the keys to set anew.
+Changes = Sequence[Mapping[str, Any]]
+
 _INTRODUCTION = """\
 # The route {name}, inferred from {file}. Edit it freely: the next load uses it.
 # `streams preview FILE` shows the effect of an edit without storing anything.
@@ -102,18 +105,22 @@ def with_column_changed(text: str, name: str, changes: Mapping[str, Any]) -> str
     return with_columns_changed(text, [changes if str(column.get("name")) == name else {} for column in columns])
 
 
-def with_columns_changed(text: str, changes: Sequence[Mapping[str, Any]]) -> str:
-    """Likewise for each column in turn. Changes past the last column add columns."""
+def with_columns_changed(text: str, changes: Changes) -> str:
+    """Likewise for columns. Changes past the last column add columns."""
     if not any(changes):
         return text
     document = parse(text, "the route")
     comments = _lone_comments(text, document)
+    _change_columns(document, changes)
+    return comments + dump(document, like=text)
+
+
+def _change_columns(document: CommentedMap, changes: Changes) -> None:
     columns = document["columns"] = document.get("columns") or []
     for position, own in enumerate(changes):
         if position == len(columns):
             columns.append(CommentedMap())
         _set(columns[position], own, Column.model_fields.values())
-    return comments + dump(document, like=text)
 
 
 def _set(
@@ -142,7 +149,9 @@ def _lone_comments(text: str, document: CommentedMap) -> str:
     return "" if document else text.rstrip("\n") + "\n" * bool(text)
 
 
-def extended(text: str, detected: Detected, inherited: Iterable[Column], columns: Iterable[Column]) -> str:
+def extended(
+    text: str, detected: Detected, inherited: Iterable[Column], columns: Iterable[Column], changes: Changes = ()
+) -> str:
     """The route's text with more columns and the fields that it has now met. The rest stays as it was."""
     document = parse(text, "the route")
     comments = _lone_comments(text, document)
@@ -159,6 +168,7 @@ def extended(text: str, detected: Detected, inherited: Iterable[Column], columns
     for column in columns:
         own = column.model_dump(exclude_unset=True)
         document["columns"].append(_plain({"name": column.name, "type": column.type, **own}))
+    _change_columns(document, changes)
     return comments + dump(document, like=text)
 
 

@@ -122,6 +122,12 @@ def test_mistakes_are_told_on_the_card_without_the_servers_paths(site):
     assert "empty" in shown(site.admin, drafted(site.admin, "blank.csv", ""))["problem"]
 
 
+def test_a_new_route_does_not_replace_a_table_that_happens_to_have_its_name(site):
+    site.streams.sql("CREATE TABLE precious (id Int64) ORDER BY id")
+    body = drafted(site.admin, "precious.csv", numbered(1), options={"mode": "replace"})
+    assert "would remove its rows" in site.admin.post("/api/drafts/save", json=body).json()["detail"]
+
+
 def test_drafts_give_a_creator_no_power_beyond_their_route(site):
     creator, other = site.user("dora", role="creator"), site.user("eli", role="creator")
     body = drafted(creator, "doras.csv", numbered(2))

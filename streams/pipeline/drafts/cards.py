@@ -23,6 +23,7 @@ from streams.pipeline.loads.preview import first_records, preview
 from streams.routes import matching
 from streams.routes.catalog import RouteFile
 from streams.routes.choice import Choice
+from streams.routes.columns import Column
 from streams.routes.effective import is_named
 from streams.routes.layers import key_of
 from streams.routes.options import Route
@@ -47,7 +48,7 @@ def card(draft: Draft, sample: Source | None, opened: str | None = None) -> dict
     shown: dict[str, Any] = {"problem": None, "notices": [], "preview": None, "guide": {}, "dateFormats": []}
     try:
         file = draft.make(sample, first_frames)
-        if sample and draft.dialect:
+        if sample and draft.dialect and file.route.file_columns:
             shown |= _previewed(draft, file, sample, draft.dialect)
         draft.check_fit()
     except (RouteError, FileError) as error:
@@ -81,7 +82,7 @@ def in_plain_words(error: StreamsError | str) -> str:
         return key_of(name) if name in Route.model_fields else flag[0]
 
     lines = re.sub(r"--([a-z-]+)", as_key, text).splitlines()
-    return "\n".join(line[:1].upper() + line[1:].removesuffix(".") + "." for line in lines)
+    return "\n".join(line[:1].upper() + line[1:] + "." * (line[-1:] not in ".?^") for line in lines)
 
 
 def _cells(sample: Source, route: Route, dialect: Dialect) -> pl.DataFrame:
@@ -105,15 +106,20 @@ def _column(offer: Offer, route: Route, cells: pl.DataFrame) -> dict[str, Any]:
         "field": None if offer.is_generated else column.field,
         "kept": offer.kept and not is_skipped,
         "example": next((text[:_CELL_CHARACTERS] for text in values), None),
+        "inheritedFormats": _inherited_formats(column, route),
         "fixed": ["kept"] * is_skipped + ["obfuscate"] * is_hashed,
     }
     return shown | {"obfuscate": shown.get("obfuscate") or ("hash" if is_hashed else None)}
 
 
+def _inherited_formats(column: Column, route: Route) -> tuple[str, ...]:
+    """What a column of dates reads while it names no format. It must go on reading those beside a new one."""
+    return (route.date_formats or ("ISO",)) if parse_type(column.type).kind in ("date", "timestamp") else ()
+
+
 def _date_formats(offer: Offer, route: Route, texts: pl.Series) -> list[dict[str, Any]]:
     options = route.value_options(offer.column)
-    is_dated = parse_type(offer.column.type).kind in ("date", "timestamp")
-    chosen = offer.changes.get("dateFormats", (options.date_formats or ("ISO",)) if is_dated else ()) or ()
+    chosen = offer.changes.get("dateFormats", offer.column.date_formats) or _inherited_formats(offer.column, route)
     try:
         return [asdict(found) for found in date_formats.suggestions(texts, chosen, options)]
     except ValueError:

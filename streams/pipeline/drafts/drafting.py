@@ -66,6 +66,7 @@ class Draft:
     def make(self, source: Source | None, frames: Frames = routing.frames, seen: "Draft | None" = None) -> RouteFile:
         """Raises RouteError or FileError. `seen` is the draft of the sample that the choices were made on."""
         start = self.choices.text or documents.new_route(self.choices.name, source.file if source else "no file", {})
+        self.text = start
         self.base = self._built(documents.with_options(start, self.choices.options))
         route = self.base.route
         self.offers = [self._saved(column) for column in route.columns]
@@ -84,7 +85,7 @@ class Draft:
         """Raises FileError if a load of the file would fail as a whole."""
         if self.dialect and self.inference:
             check_charset(self.inference.causes.get(Cause.UNDECODABLE, 0), self.inference.read, self.dialect)
-        if self.file and self.inference and not self.file.route.stored_columns:
+        if self.file and self.inference and not (self.file.route.stored_columns and self.file.route.file_columns):
             raise FileError("no column is ticked" if self.offers else "it has no records to infer a route from")
 
     def _built(self, text: str) -> RouteFile:
@@ -114,14 +115,14 @@ class Draft:
         read = match_key(" ".join(offer.changes.get("expression") or "" for offer in self.offers))
         fields = [offer for offer in others if offer.key.startswith(FIELD)]
         new = [o for o in fields if o.kept or match_key(o.changes.get("name") or o.column.name) in read]
-        text = self.text
-        if self.inference and (new or any(self.choices.of(offer.key).kept is False for offer in fields)):
-            # The route's `onNewColumn` goes on deciding about a field that is not noted as met.
-            met = fields if route.new_columns == "add" or not route.file_columns else new
-            known = dict.fromkeys([*matching.known_fields(route), *(offer.column.field for offer in met)])
-            detected = self.inference.detected.model_copy(update={"fields": tuple(known)})
-            text = documents.extended(text, detected, route.columns, [offer.column for offer in new])
-        return documents.with_columns_changed(text, [_keys(offer) for offer in (*saved, *new, *generated)])
+        changes = [_keys(offer) for offer in (*saved, *new, *generated)]
+        # The route's `onNewColumn` goes on deciding about a field that is not noted as met.
+        met = fields if route.new_columns == "add" or not route.file_columns else new
+        if not (self.inference and met):
+            return documents.with_columns_changed(self.text, changes)
+        known = dict.fromkeys([*matching.known_fields(route), *(offer.column.field for offer in met)])
+        detected = self.inference.detected.model_copy(update={"fields": tuple(known)})
+        return documents.extended(self.text, detected, route.columns, [offer.column for offer in new], changes)
 
 
 def _generated(key: str, own: ColumnChoice) -> Offer:
@@ -132,7 +133,10 @@ def _changes(column: Column, own: ColumnChoice) -> dict[str, Any]:
     """Date formats make a column dates, unless the person has given it a type."""
     changes, kind = own.changes, parse_type(column.type).kind
     if own.date_formats and not own.type and kind != "timestamp":
-        changes["type"] = "DateTime64(3, 'UTC')" if any(map(_has_time, own.date_formats)) else "Date32"
+        if any(map(_has_time, own.date_formats)):
+            changes["type"] = "DateTime64(3, 'UTC')"
+        elif kind != "date":
+            changes["type"] = "Date32"
     return changes
 
 

@@ -13,11 +13,11 @@ from streams.model.errors import FileError, RouteError
 from streams.pipeline.drafts import remote, saving
 from streams.pipeline.drafts.cards import card, in_plain_words
 from streams.pipeline.drafts.choices import Choices
-from streams.pipeline.drafts.drafting import Draft
+from streams.pipeline.drafts.drafting import Build, Draft
 from streams.pipeline.drafts.samples import Sample, Samples
 from streams.pipeline.remote.runs import run_route
 from streams.pipeline.session import Sessions
-from streams.routes.catalog import Catalog
+from streams.routes.catalog import Catalog, RouteFile
 from streams.web.access.accounts import User
 from streams.web.access.grants import require
 from streams.web.access.masking import masked
@@ -66,6 +66,8 @@ def save_draft(given: Drafting, sessions: Pipeline, user: CurrentUser, uploads: 
     draft, sample = _draft(sessions, user, given, name)
     if given.load and given.version is not None:
         require(catalog, user, "run", name)
+    if given.version is None:
+        draft.build = partial(_sparing_tables, sessions, draft.build)
     first, whole = (samples.first_part(sample), partial(_whole, catalog, sample, name)) if sample else (None, None)
     try:
         saved = saving.save(draft, given.version, first, whole)
@@ -81,6 +83,17 @@ def save_draft(given: Drafting, sessions: Pipeline, user: CurrentUser, uploads: 
             upload = uploads.adopt(samples.path_of(sample), sample.name, name, user.name).id
     shown = {"route": name, "version": saved.file.version, "text": masked(saved.file.text), "notices": saved.notices}
     return shown | {"upload": upload, "receipts": receipts}
+
+
+def _sparing_tables(sessions: Sessions, build: Build, text: str) -> RouteFile:
+    """A new route's name may happen to be a table's, whose rows a replacement or a window would remove."""
+    file = build(text)
+    removes = file.route.mode == "replace" or file.route.is_window
+    if removes and sessions.of(file.route).store.tables.describe(file.table):
+        raise RouteError(
+            f"there is a table {file.table} already, and this mode would remove its rows. Choose another name"
+        )
+    return file
 
 
 def _whole(catalog: Catalog, sample: Sample, route: str) -> AbstractContextManager[list[Source]]:

@@ -65,7 +65,7 @@ async def received(request: Request, catalog: Catalog, user: User, name: str, si
         except NeedsWholeError as error:
             raise HTTPException(NEEDS_WHOLE, in_plain_words(error)) from None
         except FileError as error:
-            raise FileError(f"{name}: {error}") from None
+            raise FileError(in_plain_words(error)) from None
 
 
 @router.post("", status_code=201)

@@ -36,7 +36,9 @@ export class Card {
   render() {
     const { draft } = this;
     if (!this.onSaved) return;
-    const { problem, notices } = draft.shown;
+    const { notices } = draft.shown;
+    const showsYaml = draft.tab === "YAML" || !draft.sample;
+    const problem = showsYaml ? draft.shown.problem : draft.shown.problem?.replace(/^Line \d+: (.)/gm, (_, first) => first.toUpperCase());
     const guess = draft.option("charset") !== "auto" && button("Guess it", () => draft.setOptions({ charset: "auto" }), { class: "small" });
     this.element.ariaLabel = draft.sample?.name ?? draft.choices.name;
     this.element.dataset.state = draft.isStale ? "updating" : "ready";

@@ -25,11 +25,11 @@ export function detailsView(draft, column) {
 }
 
 function dateFormatsView(draft, column) {
-  const isDated = /^(Date|Timestamp)/i.test(column.type ?? "");
-  // A column of dates that names no format reads ISO 8601, and must go on doing so beside a new one.
-  const formats = column.dateFormats ?? (isDated && !draft.choices.columns[column.key]?.type ? ["ISO"] : []);
-  const set = (own) => draft.setColumn(column.key, { dateFormats: own.length ? own : null });
-  const add = (format) => set([...new Set([...formats, format])]);
+  const formats = column.dateFormats ?? column.inheritedFormats ?? [];
+  const set = (own, more) => draft.setColumn(column.key, { dateFormats: own.length ? own : null, ...more });
+  // ISO is the one format that does not say whether it has a time of day.
+  const add = (format, example = "") =>
+    set([...new Set([...formats, format])], format === "ISO" && example.includes(":") && { type: "DateTime64(3, 'UTC')" });
   const moved = (from, to) => formats.toSpliced(from, 1).toSpliced(to, 0, formats[from]);
   const chosen = (format, index) =>
     v("li", { key: format },
@@ -41,7 +41,7 @@ function dateFormatsView(draft, column) {
     button([icon("plus"), v("code", {}, format), v("small", {}, `${counted(values, "value")}, such as ${example}`)], (event) => {
       // The button goes once its format is chosen.
       event.currentTarget.closest("[role=group]").querySelector("input").focus();
-      add(format);
+      add(format, example);
     }, { key: format, class: "small suggestion", "aria-label": `Add ${format}` });
   const type = (event) => {
     if (event.key !== "Enter" || !event.target.value) return;

@@ -30,6 +30,7 @@ export class Draft {
 
   constructor({ name, text = "", version = null }, sample, onChange) {
     Object.assign(this, { version, sample, onChange });
+    addEventListener("pagehide", (event) => event.persisted || this.dropSample());
     this.choices = { name, text, options: { ...sample?.options }, columns: {}, keepOthers: true };
   }
 
@@ -133,7 +134,7 @@ export class Draft {
 
   dropSample() {
     // One that stays behind is swept away later.
-    if (this.sample) api("DELETE", `/api/samples/${this.sample.id}`).catch(() => {});
+    if (this.sample) fetch(`/api/samples/${this.sample.id}`, { method: "DELETE", keepalive: true }).catch(() => {});
     this.sample = null;
   }
 

@@ -57,7 +57,7 @@ function rejectsView(draft) {
   const { rejects = [], fixes = [] } = draft.shown.preview ?? {};
   if (!rejects.length) return vacant("No record of the sample is rejected.");
   const fix = ({ key, advice, changes }) =>
-    v("div", { key, class: "fix" }, icon("bulb"), v("span", {}, advice.replaceAll("`", "")), button("Apply", () => draft.setColumn(key, changes), { class: "small" }));
+    v("div", { key, class: "fix" }, icon("bulb"), v("span", {}, advice.split("`").map((part, index) => (index % 2 ? v("code", {}, part) : part))), button("Apply", () => draft.setColumn(key, changes), { class: "small" }));
   const row = ({ line, column, value, message, record }) => {
     const at = value ? (record ?? "").indexOf(value) : -1;
     const marked = at < 0 ? record : [record.slice(0, at), v("mark", {}, value), record.slice(at + value.length)];
