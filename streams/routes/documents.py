@@ -167,7 +167,7 @@ def extended(
         document["columns"], columns = [], [*inherited, *columns]
     for column in columns:
         own = column.model_dump(exclude_unset=True)
-        document["columns"].append(_plain({"name": column.name, "type": column.type, **own}))
+        document["columns"].append(CommentedMap(_plain({"name": column.name, "type": column.type, **own})))
     _change_columns(document, changes)
     return comments + dump(document, like=text)
 

@@ -23,6 +23,8 @@ def test_a_connection_is_made_tested_browsed_and_imported_from(site, visit):
     form.get_by_role("button", name="Test").click()
     expect(form.get_by_role("status")).to_contain_text("not found")
     form.get_by_role("textbox", name="Folder").fill(str(folder))
+    form.get_by_role("button", name="Save").click()
+    page.get_by_label("Edit exports").click()
     form.get_by_label("Route defaults").fill("cleanNames: false")
     form.get_by_role("button", name="Save").click()
 

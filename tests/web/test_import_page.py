@@ -96,6 +96,22 @@ def test_columns_are_retyped_obfuscated_dated_and_generated_and_then_loaded(site
     assert "mode: window keepLoads: 3" in text
 
 
+_DROP = """() => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File(["n,note\\n", `1,${"x".repeat(999)}\\n`.repeat(1200), "one,y\\n"], "dropped.csv"));
+  document.getElementById("intake").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
+
+
+def test_the_rest_of_a_dropped_file_is_sent_only_when_its_route_is_saved(site, visit):
+    page = visit("/import")
+    page.evaluate(_DROP)
+    expect(page.get_by_label("Type of n", exact=True)).to_have_value("Int64")
+    page.get_by_role("button", name="Save and load").click()
+    expect(page.get_by_role("article")).to_contain_text("1,201 rows loaded, 0 rejected")
+    assert site.streams.types("dropped")["n"] == "String"
+
+
 def test_each_of_several_files_gets_the_controls_of_its_format(visit):
     with xlsxwriter.Workbook(workbook := io.BytesIO()) as book:
         for name in ("May", "June"):
