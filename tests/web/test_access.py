@@ -157,6 +157,19 @@ def test_a_new_route_is_its_makers_and_reaches_no_table_that_exists(site):
     assert maker.get("/api/routes/made").json()["may"] == ["view", "edit", "run"]
 
 
+def test_an_editor_keeps_a_routes_secrets_without_seeing_them(site):
+    secrets = f"notificationWebhook:\n- {site.url}/{SECRET}\nsource: {site.url}/a.csv?signature={SECRET}\n"
+    path = site.streams.route(
+        "hooked", f"canEdit: everyone\nobfuscateColumns: [id]\ncolumns: [{{name: id}}]\n{secrets}"
+    )
+    editor = site.user("edna")
+    text = editor.get("/api/routes/hooked").json()["text"]
+    aliased = text.replace("[id]", "&same [(hidden)]").replace(":\n- (hidden)", ": *same")
+    replies = [editor.put("/api/routes/hooked", json={"text": new}) for new in (aliased, text + "description: mine")]
+    assert [(reply.status_code, SECRET in reply.text + text) for reply in replies] == [(422, False), (200, False)]
+    assert path.read_text().endswith(f"{secrets}description: mine\n")
+
+
 def test_routes_that_share_a_table_do_not_share_their_rows(site):
     for name in ("east", "west"):
         site.streams.route(name, f"table: regions\ncanView: {name}")

@@ -122,7 +122,8 @@ class Inbox:
 
     def waiting(self) -> list[Upload]:
         """The oldest first. One that is finished but not yet put away is among them."""
-        return sorted(filter(None, (self.get(path.name) for path in self._waiting.iterdir())), key=lambda u: u.accepted)
+        found = (self.get(path.name) for path in self._waiting.iterdir() if path.is_dir())
+        return sorted(filter(None, found), key=lambda upload: upload.accepted)
 
     def files(self, upload: Upload) -> dict[Path, str]:
         return {self._waiting / upload.id / str(number): name for number, name in enumerate(upload.names)}

@@ -43,11 +43,18 @@ def _values(node: Any, place: Place = ()) -> Iterator[tuple[Place, Any, Any]]:
             yield (*place, key), node, key
 
 
+def _is_secret(place: Place, value: str) -> bool:
+    if _secret_keys(Route).intersection(place):
+        return True
+    # A signed URL has its token in the query.
+    return bool(_URL_WITH_PASSWORD.search(value) or (place == ("source",) and re.match(r"https?://.*\?", value)))
+
+
 def masked(text: str) -> str:
     """Raises RouteError if the text is not YAML, since its secrets cannot be told then."""
     document, changed = documents.parse(text, "the route"), False
     for place, holder, key in _values(document):
-        if _secret_keys(Route).intersection(place) or _URL_WITH_PASSWORD.search(str(holder[key])):
+        if _is_secret(place, str(holder[key])):
             holder[key], changed = MASK, True
     return documents.dump(document, like=text) if changed else text
 
@@ -58,9 +65,12 @@ def unmasked(text: str, saved: str) -> str:
         return text
     document = documents.parse(text, "the route")
     known = {place: holder[key] for place, holder, key in _values(documents.parse(saved, "the route"))}
-    for place, holder, key in _values(document):
-        if holder[key] == MASK:
-            if place not in known:
-                raise RouteError(f"{'.'.join(map(str, place))}: the saved route has no value for {MASK}. Give one")
-            holder[key] = known[place]
+    hidden = [(place, holder, key) for place, holder, key in _values(document) if holder[key] == MASK]
+    if len({(id(holder), key) for _, holder, key in hidden}) < len(hidden):
+        # The secret would then be in the other option too, whose mistakes are quoted.
+        raise RouteError(f"A YAML alias cannot repeat a value that is {MASK}. Write each option out")
+    for place, holder, key in hidden:
+        if place not in known:
+            raise RouteError(f"{'.'.join(map(str, place))}: the saved route has no value for {MASK}. Give one")
+        holder[key] = known[place]
     return documents.dump(document, like=text)

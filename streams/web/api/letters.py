@@ -90,7 +90,7 @@ def list_groups(sight: Seen, selection: Chosen, route: str | None = None) -> lis
     return [
         Group(**asdict(group) | {"fix": group.fix.advice, "changes": group.fix.changes})
         for session, routes in sight.databases(route).items()
-        for name in sorted(session.store.dead_letters.open_by_route())
+        for name in session.store.dead_letters.open_by_route()
         if routes is None or name in routes
         for group in advice.groups(session, replace(selection, route=name))
     ]
