@@ -83,16 +83,16 @@ def list_(session: "Session", selection: "Selection", as_json: bool) -> None:
     groups = advice.groups(session, selection)
     for group in groups:
         if as_json:
-            display.as_json({**asdict(group), "fix": group.fix.advice, "changes": group.fix.changes})
+            display.as_json(asdict(group))
             continue
         column = f", column {group.column}" if group.column else ""
         display.say(f"{group.route}{column}: {display.counted(group.count, 'record')} ({group.cause})", "yellow")
         display.say(f"  first at {group.file}, line {group.line:,}: {'it' if column else 'the record'} {group.message}")
         if group.samples:
             display.say(f"  values such as {', '.join(repr(sample[:60]) for sample in group.samples)}")
-        display.say(f"  fix: {group.fix.advice}")
+        display.say(f"  fix: {group.fix}")
     if not as_json:
-        fixable = any(group.fix.changes for group in groups)
+        fixable = any(group.changes for group in groups)
         after = (
             "Next: streams dlq fix, then streams dlq replay" if fixable else "Once they are fixed: streams dlq replay"
         )

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -75,8 +76,7 @@ class Pipe(io.RawIOBase):
         content = Content("", lambda: nullcontext(stream))
         while not self.is_over:
             # Another charset is at most three times as long in UTF-8.
-            row, line = self._bytes * (3 if dialect.charset else 1), self._lines
+            row = self._bytes * (3 if dialect.charset else 1)
             for records in reading.split(content, dialect):
-                frame = records.frame.with_columns(pl.col("_row") + row, pl.col("_line") + line)
-                yield Records(frame, records.skipped)
-            dialect = dialect.model_copy(update={"start": 0, "first_line": 1})
+                yield replace(records, frame=records.frame.with_columns(pl.col("_row") + row))
+            dialect = dialect.model_copy(update={"start": 0, "first_line": self._lines + 1})

@@ -135,7 +135,7 @@ def test_a_link_signs_in_once_and_its_cookie_serves_no_other_site(site):
     assert "HttpOnly" in reply.headers["set-cookie"]
     assert site.client().get(link).status_code == 401
     assert "default-src 'none'" in browser.get("/routes").headers["content-security-policy"]
-    assert browser.get("/api/me", "/api/uploads", headers={"Host": "elsewhere.example"}).status_code == 400
+    assert browser.get("/api/me", headers={"Host": "elsewhere.example"}).status_code == 400
     for headers in ({}, {"Origin": "http://elsewhere.example"}, {"Origin": "null"}):
         assert browser.post("/sign-out", headers=headers).status_code == 403
     cookies = dict(browser.cookies)

@@ -2,6 +2,7 @@
 
 import difflib
 from dataclasses import dataclass, replace
+from typing import Any
 
 from streams.infer.fixes import Fix, suggest
 from streams.model.causes import Cause
@@ -32,7 +33,9 @@ class Group:
     line: int
     message: str
     samples: list[str]
-    fix: Fix
+    fix: str
+    # What the fix would set in the column. Empty where a person has to choose.
+    changes: dict[str, Any]
 
 
 def groups(session: Session, selection: Selection) -> list[Group]:
@@ -53,8 +56,8 @@ def groups(session: Session, selection: Selection) -> list[Group]:
             and not table.is_ours
         ):
             fix = Fix(f"{fix.advice}. Table {table.name} is not streams' own, so alter the column there yourself", {})
-        general = Fix(_BY_CAUSE.get(group["cause"], "correct the records (`streams dlq export`)"), {})
-        found.append(Group(**group, samples=values["value"].head(3).to_list(), fix=fix or general))
+        fix = fix or Fix(_BY_CAUSE.get(group["cause"], "correct the records (`streams dlq export`)"), {})
+        found.append(Group(**group, samples=values["value"].head(3).to_list(), fix=fix.advice, changes=fix.changes))
     return found
 
 
@@ -68,17 +71,17 @@ def _route(session: Session, name: str) -> RouteFile | None:
 
 def fix_routes(session: Session, selection: Selection, save: bool) -> list[tuple[RouteFile, RouteFile]]:
     """Each route before and after its suggested fixes."""
-    fixes: dict[str, dict[str, Fix]] = {}
+    fixes: dict[str, dict[str, Group]] = {}
     for group in groups(session, selection):
-        if group.fix.changes:
+        if group.changes:
             # One fix a column at a time: a second was worked out for the column as it was.
-            fixes.setdefault(group.route, {}).setdefault(group.column, group.fix)
+            fixes.setdefault(group.route, {}).setdefault(group.column, group)
     catalog, changes = session.catalog, []
     for name, by_column in fixes.items():
         with catalog.locked(f"route {name}"):
             text = (old := catalog.get(name)).text
-            for column, fix in by_column.items():
-                text = documents.with_column_changed(text, column, fix.changes)
+            for column, group in by_column.items():
+                text = documents.with_column_changed(text, column, group.changes)
             changes.append((old, new := catalog.build(name, text)))
             if save:
                 catalog.save(new)

@@ -1,5 +1,6 @@
 """Lines into the pipeline: from a file, from standard input, or from a request."""
 
+import logging
 import random
 import threading
 from collections.abc import Iterator
@@ -29,8 +30,11 @@ from streams.process.stage import dialect_of
 from streams.store.dead_letters import Selection
 from streams.store.ledger import Entry
 
+log = logging.getLogger(__name__)
 # Well within what any broker takes by default.
 _MESSAGE_BYTES = 512 << 10
+# A pipe may go on for ever.
+_MOST_NOTICES = 50
 
 
 def publish(sessions: Sessions, name: str, path: Path | None, stop: threading.Event) -> Result | int:
@@ -82,6 +86,7 @@ def store_batch(sessions: Sessions, name: str, given: Fetched) -> Result:
 
         def chunks() -> Iterator[Chunk]:
             for number, records in enumerate(reading.split(source.content, dialect)):
+                _note(entry, records)
                 yield Chunk(entry.load, number, load.plan, records)
 
         session.delivery.deliver([shipment := Shipment(entry.load, load.plan.table, chunks)])
@@ -108,10 +113,15 @@ def _store(session: Session, source: Source, routed: Routed, chunks: Iterator[Re
         if store.ledger.closed([entry.load]):
             raise FileError(f"load {entry.load} was undone, so no more lines are taken")
         load.follow_route()
+        _note(load.entry, records)
         session.transport.send(Chunk(entry.load, number, load.plan_for_chunk(), records))
         session.transport.flush()
         load.absorb_new_columns()
     return _finished(session, load, routed)
+
+
+def _note(entry: Entry, records: Records) -> None:
+    entry.notices = list(dict.fromkeys([*entry.notices, *records.notices]))[:_MOST_NOTICES]
 
 
 def _finished(session: Session, load: endless.EndlessLoad, routed: Routed) -> Result:
@@ -144,6 +154,8 @@ def _send(routed: Routed, chunks: Iterator[Records]) -> int:
         exclude_defaults=True, exclude={"notices", "start", "first_line", "charset"}
     )
     for records in chunks:
+        for notice in records.notices:
+            log.warning("%s", notice)
         messages = []
         piece = (pl.col("raw").bin.size().cum_sum() // _MESSAGE_BYTES).alias("piece")
         for part in records.frame.with_columns(piece).partition_by("piece"):

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import StreamingResponse
@@ -25,21 +25,6 @@ from streams.web.bodies import write_stream
 from streams.web.dependencies import Seen
 
 router = APIRouter(prefix="/api", tags=["dead letters"])
-
-
-class Group(BaseModel):
-    route: str
-    column: str
-    cause: str
-    count: int
-    # Of the first letter.
-    file: str
-    line: int
-    message: str
-    samples: list[str]
-    fix: str
-    # What the fix would set in the column. Empty where a person has to choose.
-    changes: dict[str, Any]
 
 
 class Letter(BaseModel):
@@ -85,10 +70,10 @@ Chosen = Annotated[Selection, Depends(_selection)]
 
 
 @router.get("/dead-letters")
-def list_groups(sight: Seen, selection: Chosen, route: str | None = None) -> list[Group]:
+def list_groups(sight: Seen, selection: Chosen, route: str | None = None) -> list[advice.Group]:
     """The open dead letters by route, column and cause, each group with a suggested fix."""
     return [
-        Group(**asdict(group) | {"fix": group.fix.advice, "changes": group.fix.changes})
+        group
         for session, routes in sight.databases(route).items()
         for name in session.store.dead_letters.open_by_route()
         if routes is None or name in routes
