@@ -71,6 +71,8 @@ def variables_of(name: str) -> list[str]:
 
 _NESTED: dict[str, type[BaseModel]] = {"columns": Column, "checks": Check, "detected": Detected}
 _NAMES = {key: name for name, field in Route.model_fields.items() for key in spellings(name, field)}
+# An option's strongest variable comes last, and so wins.
+_VARIABLES = {variable: name for name in FLAGS for variable in reversed(variables_of(name))}
 
 
 def from_flags(flags: Mapping[str, Any]) -> Layer:
@@ -78,8 +80,10 @@ def from_flags(flags: Mapping[str, Any]) -> Layer:
 
 
 def from_environment() -> Layer:
-    variables = {variable: name for name in FLAGS for variable in reversed(variables_of(name))}
-    return {name: Setting(os.environ[key], key) for key, name in variables.items() if os.environ.get(key)}
+    present = set(os.environ)
+    return {
+        name: Setting(os.environ[key], key) for key, name in _VARIABLES.items() if key in present and os.environ[key]
+    }
 
 
 def from_text(text: str, source: str) -> Layer:

@@ -133,13 +133,18 @@ def test_a_long_digest_counts_what_it_does_not_list_and_lists_failures_first(str
 def test_a_service_tells_as_it_goes_tries_again_and_tells_the_rest_as_it_stops(streams, webhook):
     set_defaults(streams, notificationWebhook=webhook.url, digestSeconds=0.1, settleSeconds=0)
     streams.route("late", "digestSeconds: 600\n")
+    streams.route("broken", "schedule: 1h\nsourse: elsewhere\n")
     webhook.statuses.append(503)
     streams.drop("late.csv", numbered(1))
     streams.drop("early.csv", numbered(1))
+
+    def told():
+        return [(load["receipt"]["file"], load["event"]) for post in webhook.posts for load in post["loads"]]
+
     with streams.fork("up"):
-        wait_for(lambda: webhook.posts and len(streams.names("archive")) == 2)
-        assert [post["text"] for post in webhook.posts] == ["streams: early.csv loaded"]
-    assert [post["text"] for post in webhook.posts[1:]] == ["streams: late.csv loaded"]
+        wait_for(lambda: len(told()) >= 2 and len(streams.names("archive")) == 2)
+        assert sorted(told()) == [("The run of route broken", "failure"), ("early.csv", "success")]
+    assert told()[2:] == [("late.csv", "success")]
 
 
 def test_mistakes_in_the_options_are_found_beforehand(streams):

@@ -5,11 +5,15 @@ import io
 import subprocess
 import tarfile
 import zipfile
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
 
 import polars as pl
 import pytest
 
 from streams.ingest import pgp
+from streams.ingest.sources import open_sources
 from streams.model import limits
 from tests.harness import numbered, wait_for
 from tests.secrets.support import set_defaults, traces
@@ -126,6 +130,19 @@ def test_the_key_is_off_the_disk_while_a_file_is_read_and_no_agent_stays(sender,
         assert list(scratch.iterdir()) == []
         assert b"".join(iter(lambda: clear.read(1 << 20), b"")) == content
     wait_for(lambda: not agents())
+
+
+def test_no_clear_byte_is_on_the_disk_even_from_an_archive(sender, tmp_path, tmp_path_factory, monkeypatch):
+    content, key = numbered(200_000).encode(), pgp.PrivateKey(sender.private_key("ours"), PASSPHRASE)
+    (path := tmp_path / "orders.tar.pgp").write_bytes(sender.encrypt(tar_of("orders.csv", content)))
+    monkeypatch.setattr("tempfile.tempdir", str(scratch := tmp_path_factory.mktemp("t")))
+    with ExitStack() as stack:
+        (source,) = open_sources(path, stack, decrypt=partial(pgp.decrypted, key=key))
+        nameless = [link for link in Path("/proc/self/fd").iterdir() if link.resolve().is_relative_to(scratch)]
+        on_disk = b"".join(file.read_bytes() for file in [*nameless, *filter(Path.is_file, scratch.rglob("*"))])
+        assert len(on_disk) > len(content)
+        assert b",name 1" not in on_disk
+        assert stack.enter_context(source.content.open()).read() == content
 
 
 def test_in_the_folder_an_encrypted_file_waits_for_vault_and_others_load(streams, vault, sender, opening, monkeypatch):
