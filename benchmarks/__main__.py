@@ -4,11 +4,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import files, lines, previews, scaling, sources, uploads
+from benchmarks import encrypted, files, lines, previews, scaling, sources, uploads
 
 _ALL = [
     *(files.csv, files.generated, files.small, files.rejects, lines.lines, files.formats),
-    *(scaling.scaling, scaling.stages, uploads.upload, previews.preview, sources.s3, sources.postgresql),
+    *(scaling.scaling, scaling.stages, uploads.upload, previews.preview, sources.s3, sources.postgresql, encrypted.pgp),
 ]
 CASES = {case.__name__: case for case in _ALL}
 

@@ -93,9 +93,9 @@ class Watch:
                 if not busy:
                     stop.wait(_LOOK_SECONDS)
                     continue
-                for future in wait(
-                    busy, _LOOK_SECONDS if len(busy) < most else _SLOW_SECONDS / 2, FIRST_COMPLETED
-                ).done:
+                # Looking through a long backlog must not starve its own loads.
+                pause = max(_LOOK_SECONDS, 10 * (time.monotonic() - began_looking))
+                for future in wait(busy, pause, FIRST_COMPLETED).done:
                     del busy[future]
                     future.result()
 
