@@ -62,11 +62,11 @@ class InProcess:
     def _run_sink(self) -> None:
         stored = time.monotonic()
         while (item := self._queue.get()) is not None:
+            meters.WAITING.labels("process").set(self._queue.qsize())
             try:
                 if isinstance(item, Future) and not self._failure:
                     self._batch.add(item.result())
                     meters.count_outcomes("process", [item.result()])
-                    meters.WAITING.labels("process").set(self._queue.qsize())
                 due = self._batch.is_full or time.monotonic() - stored > _BATCH_SECONDS
                 if (due or isinstance(item, threading.Event)) and not self._failure:
                     meters.count_outcomes("sink", self._batch.store())

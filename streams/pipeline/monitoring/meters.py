@@ -11,7 +11,7 @@ Stage = Literal["ingest", "process", "sink"]
 
 RECORDS = Counter("streams_records", "Records that have passed a stage.", ["stage", "route"])
 REJECTS = Counter("streams_rejects", "Of those, the ones that were rejected.", ["stage", "route"])
-LOADS = Counter("streams_loads", "Watched and scheduled files that have got their receipt.", ["status"])
+LOADS = Counter("streams_loads", "Watched, uploaded and scheduled files that have got their receipt.", ["status"])
 RESENDS = Counter("streams_resends", "Times that chunks did not arrive and were sent again.")
 WAITING = Gauge("streams_waiting", "Files or chunks that wait for a stage, other than on Kafka.", ["stage"])
 HEALTHY = Gauge("streams_healthy", "1 while this process reaches all that it needs.")
