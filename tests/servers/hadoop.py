@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import requests
 
@@ -22,6 +23,12 @@ class Hdfs:
         requests.request(
             method, url, params={"op": operation, "user.name": USER, **parameters}, data=data
         ).raise_for_status()
+
+    @property
+    def data_port(self) -> int:
+        """Where the name node sends a client for a file's bytes."""
+        url = f"http://127.0.0.1:{self.port}/webhdfs/v1/lake/any?op=CREATE&user.name={USER}"
+        return urlsplit(requests.put(url, allow_redirects=False).headers["Location"]).port
 
     def put(self, path: str, data: bytes) -> None:
         self.call("PUT", f"lake/{path}", "CREATE", data, overwrite="true", replication="1")

@@ -6,7 +6,8 @@ from contextlib import suppress
 
 
 class Relay:
-    def __init__(self, target_port: int) -> None:
+    def __init__(self, target_port: int, rewrite=lambda data: data) -> None:
+        self._rewrite = rewrite
         self._target_port, self._listener = target_port, socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         # Bytes that the server has sent, and connections that were broken.
@@ -44,7 +45,7 @@ class Relay:
                     self._left, self.broken = self._left - 1, self.broken + 1
                     self._meanwhile()
                     break
-                target.sendall(data)
+                target.sendall(self._rewrite(data))
         for end in (source, target):
             with suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)

@@ -72,8 +72,13 @@ def azure():
 
 @pytest.fixture(scope="session")
 def hdfs():
-    with hadoop.hadoop(program("hadoop")) as server, closing(Relay(server.port)) as relay:
-        url = f"webhdfs://127.0.0.1:{relay.port}/lake"
+    """The name node's redirects point at the relay, so it is the data node's connection that breaks."""
+    with (
+        hadoop.hadoop(program("hadoop")) as server,
+        closing(Relay(port := server.data_port)) as relay,
+        closing(Relay(server.port, lambda data: data.replace(b":%d/" % port, b":%d/" % relay.port))) as names,
+    ):
+        url = f"webhdfs://127.0.0.1:{names.port}/lake"
         yield Remote("hdfs", url, server.put, relay, ["--user", hadoop.USER], ["--user", "stranger"])
 
 

@@ -1,6 +1,7 @@
 """PostgreSQL sends rows by COPY, and Arrow parses them: no Python object is made for a cell."""
 
 import io
+import selectors
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ import polars as pl
 import psycopg
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
+from pyarrow import csv, json
 
 from streams.pipeline.remote.databases.columns import Column, decimals
 from streams.pipeline.remote.databases.database import Database, everything
@@ -80,18 +81,31 @@ class PostgreSQL(Database):
             )
             yield [column.fitted(own.chunk(0), _from_text) for column, own in zip(columns, texts.columns, strict=True)]
 
-    def _blocks(self, statement: bytes) -> Iterator[bytes]:
-        """Whole rows after an empty line, which keeps a first cell's byte-order mark from being dropped."""
-        with self._driver.cursor().copy(statement) as copy:
+    def _blocks(self, statement: bytes) -> Iterator[bytearray]:
+        """Whole rows after an empty line, which keeps a first cell's byte-order mark from being dropped.
+
+        They are taken from libpq itself: psycopg's own reader costs several times as much for each row.
+        """
+        libpq, block = self._driver.pgconn, bytearray(b"\n")
+        with self._driver.cursor().copy(statement), selectors.DefaultSelector() as arrivals:
+            arrivals.register(libpq.socket, selectors.EVENT_READ)
             while True:
-                rows, size = list[Any]([b"\n"]), 0
-                while size < _BLOCK_BYTES and (row := copy.read()):
-                    rows.append(row)
-                    size += len(row)
-                if size:
-                    yield b"".join(rows)
-                if size < _BLOCK_BYTES:
-                    return
+                size, row = libpq.get_copy_data(1)
+                while size > 0:
+                    block += row
+                    size, row = libpq.get_copy_data(1)
+                if size < 0:
+                    break
+                if len(block) >= _BLOCK_BYTES:
+                    yield block
+                    block = bytearray(b"\n")
+                arrivals.select()
+                libpq.consume_input()
+            for result in list(iter(libpq.get_result, None)):
+                if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
+                    raise psycopg.errors.error_from_result(result)
+        if len(block) > 1:
+            yield block
 
     def _written(self, query: Any) -> str:
         """COPY takes no parameters, so the driver writes them in."""
@@ -108,8 +122,6 @@ def _from_text(texts: Any, wanted: Any) -> Any:
         octets = pl.Series(texts).str.replace_all("-", "", literal=True).str.decode("hex").to_arrow()
         return pa.ExtensionArray.from_storage(wanted, octets.cast(pa.binary(16)))
     if pa.types.is_list(wanted):
-        from pyarrow import json
-
         lines = ('{"v":' + pl.Series(texts).fill_null("null") + "}\n").str.join().item().encode()
         shape = json.ParseOptions(explicit_schema=pa.schema({"v": wanted}))
         return json.read_json(io.BytesIO(lines), json.ReadOptions(block_size=len(lines) + 1), shape)["v"].chunk(0)
