@@ -21,7 +21,7 @@ _NEEDS = {
     "sftp": ("paramiko",),
     "http": ("aiohttp",),
     "postgresql": ("sqlalchemy", "psycopg"),
-    "redshift": ("sqlalchemy", "sqlalchemy_redshift", "redshift_connector"),
+    "redshift": ("sqlalchemy", "sqlalchemy_redshift", "psycopg2"),
     "mysql": ("sqlalchemy", "pymysql"),
     "sqlite": ("sqlalchemy",),
     "hive": ("sqlalchemy", "pyhive"),

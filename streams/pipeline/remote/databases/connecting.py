@@ -16,12 +16,12 @@ from streams.pipeline.remote.places import Place
 _OWN = {"postgresql": "PostgreSQL", "mysql": "MySQL"}
 _DRIVERS = {
     "postgresql": "postgresql+psycopg",
-    "redshift": "redshift+redshift_connector",
+    "redshift": "redshift+psycopg2",
     "mysql": "mysql+pymysql",
     "sqlite": "sqlite",
     "hive": "hive",
 }
-_TIMEOUTS = {"postgresql": "connect_timeout", "mysql": "connect_timeout", "sqlite": "timeout"}
+_TIMEOUTS = {"redshift": "connect_timeout", "postgresql": "connect_timeout", "mysql": "connect_timeout", "sqlite": "timeout"}
 _SESSION = {
     "postgresql": [
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
