@@ -9,6 +9,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import IO, Any
 
+from streams.model.errors import FileError
+
 _IN_MEMORY_BYTES = _BLOCK_BYTES = 1 << 20
 _CIPHER_BLOCK = 16
 
@@ -28,7 +30,11 @@ class Spool:
     def write(self, data: Any) -> int:
         with self._lock:
             self._file.seek(self.size)
-            written = self._file.write(self._crypted(data, self.size))
+            try:
+                written = self._file.write(self._crypted(data, self.size))
+            except OSError as error:
+                place = tempfile.gettempdir()
+                raise FileError(f"its copy cannot be kept in {place}: {error.strerror}. Set TMPDIR") from None
             self.size += written
         return written
 

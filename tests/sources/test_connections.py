@@ -10,7 +10,8 @@ import pytest
 from streams.pipeline.remote.patterns import Pattern, escaped
 from streams.routes.connections import needs_administrator
 from streams.routes.options import Route
-from tests.sources.helpers import AT_ONCE, ids, on, rows
+from tests.harness import wait_for
+from tests.sources.helpers import AT_ONCE, ids, listing, on, rows
 
 
 def test_connections_are_added_edited_searched_and_removed(streams):
@@ -140,6 +141,26 @@ def test_the_files_of_a_source_replace_their_table_together(streams, far):
     streams.load_all("--route", "orders", *AT_ONCE)
     assert streams.load_all("--route", "orders") == []
     assert ids(streams, "orders") == [0, 20]
+
+
+@on("local")
+def test_a_route_removes_files_only_from_its_own_source(streams, far):
+    streams.route("orders", "source: far:orders/\ndeleteAfterLoad: true")
+    far.put("other/a.csv", rows(1))
+    streams.load_all("far:other/", "--route", "orders", *AT_ONCE)
+    assert listing(streams, "other") == ["a.csv"]
+
+
+@on("local")
+def test_a_killed_load_of_a_file_that_then_changes_leaves_none_of_its_rows(streams, far, gate):
+    far.put("orders.csv", rows(100))
+    with streams.fork("load", "far:orders.csv", "--chunk-records", "1", *AT_ONCE, prepare=gate.install) as process:
+        gate.wait_until_holding(1)
+        wait_for(lambda: ids(streams, "orders"))
+        process.kill()
+    far.put("orders.csv", rows(1, 500))
+    streams.load_all("far:orders.csv", *AT_ONCE)
+    assert ids(streams, "orders") == [500]
 
 
 @on("local")

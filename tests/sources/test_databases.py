@@ -87,6 +87,18 @@ def test_a_cursor_reads_each_row_once_and_goes_back_with_an_undo(streams, far, o
     assert "would double their rows" in streams.load_all("--route", "orders", status=1)[0]["reason"]
 
 
+@on("sqlite")
+def test_a_cursor_starts_over_only_once_all_its_rows_are_gone(streams, far):
+    for last in (1, 2):
+        fill(far, "orders", last, first=last)
+        streams.load_all("far:orders", "--cursor-column", "id")
+    streams.sql("DELETE FROM orders WHERE id = 2")
+    assert streams.load_all("far:orders") == []
+    streams.sql("TRUNCATE TABLE orders")
+    streams.load_all("far:orders")
+    assert ids(streams, "orders") == [1, 2]
+
+
 @on(*SERVERS)
 def test_a_time_can_be_the_cursor_of_a_query(streams, far, own):
     far.put(f"CREATE TABLE {own} (id int, at timestamp(6) NULL, note text)")
@@ -157,17 +169,16 @@ def test_a_connection_that_drops_in_mid_read_leaves_no_rows_and_keeps_the_cursor
 
 
 @on("sqlite")
-def test_a_killed_load_shows_no_row_and_the_next_doubles_none(streams, far, db_url):
-    fill(far, "orders", 3000)
-    streams.flags += ["--db-url", db_url]
+def test_a_killed_load_shows_no_row_and_the_next_doubles_none(streams, far, gate):
+    fill(far, "orders", 100)
     streams.route("orders", "source: far:orders\ncursorColumn: id")
     staged = "SELECT sum(total_rows) FROM system.tables WHERE startsWith(name, '_streams_staging')"
-    # A chunk for each row keeps it busy.
-    with streams.fork("load", "--route", "orders", "--chunk-records", "1") as process:
+    with streams.fork("load", "--route", "orders", "--chunk-records", "1", prepare=gate.install) as process:
+        gate.wait_until_holding(1)
         wait_for(lambda: streams.query(staged)[0][0])
         process.kill()
     assert ids(streams, "orders") == []
-    fill(far, "orders", 3010, first=3001)
+    fill(far, "orders", 110, first=101)
     streams.load_all("--route", "orders")
-    assert ids(streams, "orders") == list(range(1, 3011))
+    assert ids(streams, "orders") == list(range(1, 111))
     assert [receipt["status"] for receipt in streams.receipts()] == ["failed", "done"]

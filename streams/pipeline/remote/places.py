@@ -9,10 +9,13 @@ from importlib.util import find_spec
 from typing import Any
 from urllib.parse import quote, unquote
 
+from pydantic import SecretStr
+
 from streams.model.errors import FileError, OutageError, RouteError, StreamsError
 from streams.routes import secrets
 from streams.routes.catalog import Catalog
 from streams.routes.connections import DATABASES, KINDS, Connection, Connections, parsed
+from streams.routes.options import Route
 
 # What each kind imports. The extra that installs it has the kind's name.
 _NEEDS = {
@@ -27,7 +30,8 @@ _NEEDS = {
     "hive": ("sqlalchemy", "pyhive"),
 }
 _REFUSED = re.compile(
-    r"(?i)access.?denied|authenticat|authoriz|forbidden|signature|invalid.?access.?key|permission denied|^40[13]\b"
+    r"(?i)access.?denied|permission denied|authentication.?failed|failed to authenticate|authorization\w*(?:fail|mis)"
+    r"|signature.?does.?not.?match|bad authentication|invalid.?access.?key|^40[13]\b"
 )
 _URL = re.compile(r"(\w+)://([^/]*)/?(.*)", re.DOTALL)
 
@@ -55,6 +59,11 @@ class Place:
     @property
     def address(self) -> str:
         return self.prefix + self.path
+
+    @property
+    def user(self) -> str | None:
+        """Like a password, it may be a reference."""
+        return self.connection.user and secrets.revealed(self.catalog, SecretStr(self.connection.user))
 
     def secret(self, name: str) -> str | None:
         """The connection's password or token. From now on `explaining` keeps it out of messages."""
@@ -129,6 +138,11 @@ def resolve(catalog: Catalog, source: str) -> Place:
             prefix = connection.url.removesuffix("/") + "/"
             path = whole.removeprefix(prefix)
     return Place(catalog, connection, prefix, checked(path) if saved else path, query)
+
+
+def is_own_source(place: Place, route: Route) -> bool:
+    """A route may be asked to load something else. Its SQL and its right to remove files do not go along."""
+    return not route.source or resolve(place.catalog, route.source).address == place.address
 
 
 def within(catalog: Catalog, name: str, connection: Connection, path: str = "") -> Place:

@@ -46,7 +46,7 @@ def run_schedules(sessions: Sessions, stop: threading.Event, report: Callable[[R
 def _is_due(sessions: Sessions, name: str) -> bool:
     catalog, now = sessions.catalog, datetime.now(UTC)
     # Most routes have no schedule, and their mistakes are reported when a file comes.
-    if "schedule:" not in documents.read_text(catalog.path_of(name)) or not (route := catalog.get(name).route).schedule:
+    if "schedule" not in documents.read_text(catalog.path_of(name)) or not (route := catalog.get(name).route).schedule:
         return False
     runs = Runs(catalog, name)
     if not runs.last().noticed and not runs.is_running:

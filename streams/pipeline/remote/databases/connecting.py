@@ -21,7 +21,12 @@ _DRIVERS = {
     "sqlite": "sqlite",
     "hive": "hive",
 }
-_TIMEOUTS = {"redshift": "connect_timeout", "postgresql": "connect_timeout", "mysql": "connect_timeout", "sqlite": "timeout"}
+_TIMEOUTS = {**dict.fromkeys(("postgresql", "redshift", "mysql"), "connect_timeout"), "sqlite": "timeout"}
+    "redshift": "connect_timeout",
+    "postgresql": "connect_timeout",
+    "mysql": "connect_timeout",
+    "sqlite": "timeout",
+}
 _SESSION = {
     "postgresql": [
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
@@ -39,7 +44,7 @@ def connected(place: Place) -> Iterator[Database]:
     """Within the block, whatever goes wrong becomes a FileError."""
     connection, kind = place.connection, place.connection.kind
     with place.explaining():
-        url = sa.make_url(connection.url).set(_DRIVERS[kind], connection.user, place.secret("password"))
+        url = sa.make_url(connection.url).set(_DRIVERS[kind], place.user, place.secret("password"))
         if kind == "sqlite":
             if not (path := Path(url.database or "").absolute()).is_file():
                 raise FileError(f"there is no file {path}. A full path takes four slashes: sqlite:////data/shop.db")

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,11 @@ from streams.pipeline.remote import routing
 from streams.pipeline.remote.databases.columns import Column
 from streams.pipeline.remote.databases.connecting import connected
 from streams.pipeline.remote.databases.database import Database, everything, untyped
-from streams.pipeline.remote.places import Place
+from streams.pipeline.remote.places import Place, is_own_source
 from streams.pipeline.session import Session, Sessions
 from streams.routes.catalog import Catalog, RouteFile
 from streams.routes.layers import suggestion
-from streams.store.fetches import has_rows, reads_of
+from streams.store.fetches import reads_of
 from streams.store.ledger import Entry
 
 
@@ -41,6 +42,8 @@ class Query:
         options = routing.catalog_for(place, {}).get(name).route
         if not place.path and not (options.sql and named):
             raise RouteError(f"Name a table, as in {place.prefix}orders, or give --sql and --route")
+        if options.sql and not is_own_source(place, options):
+            raise RouteError(f"The sql of route {name} is for {options.source}. Use another --route")
         # A table that is read whole again takes the place of its last reading. Appended, its rows would double.
         whole = {"on_resend": "replace"} if options.mode == "append" and not options.is_window else {}
         catalog = routing.catalog_for(place, whole)
@@ -62,6 +65,8 @@ class Query:
             if cursor and not limit:
                 if (top := database.highest(relation, cursor, after)) is None:
                     return None
+                if isinstance(top, bytes | timedelta):
+                    raise RouteError(f"cursorColumn: {cursor} is no number, date or text. Choose another column")
                 query = query.where(_between(sa.column(cursor), after, top))
                 groups = {"cursorColumn": cursor, "cursor": json.dumps(top, default=str)}
             spool, rows = _copy(database, query.limit(limit), columns)
@@ -74,11 +79,7 @@ class Query:
 
     def last_read(self, sessions: Sessions) -> Entry | None:
         """The cursor is kept with each load's plan, so it moves when a load is done, and back when one is undone."""
-        session = sessions.of(self.file.route)
-        reads = [entry for entry in self._settled(session) if entry.table == self.file.table]
-        receipts = session.store.ledger.receipts(loads=[entry.load for entry in reads])
-        filled = [receipt.load for receipt in receipts if receipt.loaded]
-        if not reads or (filled and not has_rows(session.store, self.file.table, filled[-1])):
+        if not (reads := self._settled(sessions.of(self.file.route))):
             return None
         before, cursor = reads[0].parsed_plan.groups.get("cursorColumn"), self.file.route.cursor_column
         if before == cursor or self.file.route.mode == "replace":
@@ -93,7 +94,7 @@ class Query:
     def _settled(self, session: Session) -> list[Entry]:
         """Ends what a dead process left: its staged rows are published if they were complete, or else removed."""
         finishing.tidy(session)
-        reads = reads_of(session.store, self.address, self.file.name)
+        reads = reads_of(session.store, self.address, self.file.name, self.file.table)
         reason = "it was interrupted, and a later read took its place"
         session.store.ledger.update([e.ended(Status.FAILED, reason) for e in reads if e.status == Status.LOADING])
         finishing.tidy(session)

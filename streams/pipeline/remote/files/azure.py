@@ -32,7 +32,7 @@ class Azure(Server):
             if written := os.environ.get("AZURE_STORAGE_CONNECTION_STRING"):
                 return BlobServiceClient.from_connection_string(written, **settings)
             key, token = os.environ.get("AZURE_STORAGE_ACCOUNT_KEY"), os.environ.get("AZURE_STORAGE_SAS_TOKEN")
-        if not (account := connection.user or host.partition(".")[0]):
+        if not (account := self.place.user or host.partition(".")[0]):
             raise RouteError(
                 f"{connection.url} names no account. Write wasbs://CONTAINER@ACCOUNT.blob.core.windows.net"
             )

@@ -23,8 +23,8 @@ from streams.pipeline.remote import routing
 from streams.pipeline.remote.files.listing import matches
 from streams.pipeline.remote.files.server import Item, Server
 from streams.pipeline.remote.patterns import Pattern
-from streams.pipeline.remote.places import AwayError, MissingError, checked
-from streams.pipeline.session import Session, Sessions
+from streams.pipeline.remote.places import AwayError, MissingError, checked, is_own_source
+from streams.pipeline.session import Sessions
 from streams.routes.catalog import RouteFile
 from streams.store.fetches import Fetch, Fetches
 
@@ -86,9 +86,7 @@ def listed(server: Server, named: str | None) -> list[RemoteFile]:
     return files
 
 
-def download(server: Server, item: Item, settle_seconds: float = 0) -> Spool:
-    """Waits until the file has rested, since a change within the same second would not show in its time."""
-    time.sleep(min(max((item.modified or 0) + settle_seconds - time.time(), 0), settle_seconds))
+def download(server: Server, item: Item) -> Spool:
     spool = Spool()
     try:
         server.download(item, spool)
@@ -102,16 +100,15 @@ class Fetching:
     def __init__(self, sessions: Sessions, server: Server, named: str | None, stop: threading.Event) -> None:
         self._sessions, self._server, self._stop = sessions, server, stop
         self._options = routing.catalog_for(server.place, {}).get(named or "").route
-        self._fetches = cache(self._fetches_of)
+        self._fetches = cache(lambda session: Fetches(session.store))
         self._outage: AwayError | None = None
-
-    def _fetches_of(self, session: Session) -> Fetches:
-        return Fetches(session.store)
+        self._listed_at = time.time()
 
     def load(self, files: list[RemoteFile], run: Run, force: bool) -> Iterator[Result]:
         routes = {file: file.route() for file in files}
         # Only a fresh look at its content may decide that a file can go.
         removes = self._options.delete_after_load or self._options.move_after_load
+        removes = removes and is_own_source(self._server.place, self._options)
         wanted = files if force or removes else self._new(routes)
         in_hand: dict[Fetched, RemoteFile] = {}
         loaded: list[tuple[RouteFile, Fetch]] = []
@@ -122,6 +119,9 @@ class Fetching:
             for file in wanted:
                 if self._stop.is_set():
                     raise Stopped
+                # The rest wait for the next run, but a table must not be replaced by just some of its files.
+                if self._outage and not ((route := routes[file]) and route.route.mode == "replace"):
+                    continue
                 in_hand[each := file.fetched(pool.submit(self._download, file.item).result)] = file
                 yield each
 
@@ -131,15 +131,13 @@ class Fetching:
                 statuses = {result.receipt.status for result in results}
                 if route and results and statuses <= {Status.DONE, Status.DUPLICATE, Status.REPLACED}:
                     loads = [result.repeats or result.receipt.load for result in results]
-                    loaded.append(
-                        (route, Fetch(route.name, route.table, file.origin.address, self._version(file), loads))
-                    )
-                    self._put_away(file, results[0])
+                    fetch = Fetch(route.name, route.table, file.origin.address, self._version(file), loads)
+                    loaded.append((route, fetch))
+                    if removes:
+                        self._put_away(file, results[0])
                 yield from results
                 if len(loaded) >= BATCH_FILES:
                     self._remember(loaded)
-                if self._outage and Status.FAILED in statuses and self._options.mode != "replace":
-                    break
         finally:
             pool.shutdown(cancel_futures=True)
         self._remember(loaded)
@@ -147,8 +145,11 @@ class Fetching:
     def _download(self, item: Item) -> Spool:
         if self._outage:
             raise self._outage
+        # A file must rest first, since a change within the same second would not show in its time.
+        rested = min(item.modified or 0, self._listed_at) + self._options.settle_seconds
+        time.sleep(max(rested - time.time(), 0))
         try:
-            return download(self._server, item, self._options.settle_seconds)
+            return download(self._server, item)
         except AwayError as error:
             self._outage = error
             raise
@@ -182,7 +183,7 @@ class Fetching:
         try:
             if file.moves_to:
                 self._server.move(file.item, file.moves_to)
-            elif self._options.delete_after_load:
+            else:
                 self._server.delete(file.item)
         except FileError as error:
             result.receipt.notices.append(f"It is loaded, but stays where it is: {error}.")

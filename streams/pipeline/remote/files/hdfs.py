@@ -27,7 +27,7 @@ class Hdfs(Server):
         files = _Paged(
             self.url.hostname,
             self.url.port or (9871 if secure else 9870),
-            user=None if token else self.connection.user or self.url.username,
+            user=None if token else self.place.user or self.url.username,
             password=self.place.secret("password"),
             token=token,
             use_https=secure,

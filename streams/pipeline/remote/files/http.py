@@ -16,7 +16,7 @@ from streams.pipeline.remote.files.server import Item, Server
 
 class Http(Server):
     def connect(self) -> Any:
-        user, seconds = self.connection.user, self.connection.timeout_seconds
+        user, seconds = self.place.user, self.connection.timeout_seconds
         password, token = self.place.secret("password"), self.place.secret("token")
         basic = f"Basic {b64encode(f'{user}:{password or str()}'.encode()).decode()}"
         return HTTPFileSystem(

@@ -21,7 +21,7 @@ class S3(Server):
             _variable("AWS_REGION", "AWS_DEFAULT_REGION") or "us-east-1" if endpoint else None
         )
         client = fs.S3FileSystem(
-            access_key=connection.user,
+            access_key=self.place.user,
             secret_key=self.place.secret("password"),
             session_token=self.place.secret("token"),
             anonymous=connection.anonymous,

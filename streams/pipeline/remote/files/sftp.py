@@ -54,8 +54,9 @@ class Sftp(Server):
         return _Verified(
             self.url.hostname,
             port=self.url.port or 22,
-            username=connection.user or self.url.username,
-            password=password,
+            username=self.place.user or self.url.username,
+            # With a key file it is that file's passphrase, which the server must not get.
+            password=None if key_file else password,
             pkey=key_file and paramiko.PKey.from_path(key_file, password.encode() if password else None),
             allow_agent=not (password or key_file),
             look_for_keys=not (password or key_file),
