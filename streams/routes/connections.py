@@ -11,7 +11,7 @@ from streams.model.errors import RouteError
 from streams.model.options import Options
 from streams.routes import checking, documents, layers
 from streams.routes.catalog import Catalog, RouteFile
-from streams.routes.options import Route, ServiceOptions
+from streams.routes.options import ServiceOptions
 from streams.routes.options.sources import PASSWORD_IN_URL
 from streams.routes.references import REFERENCE
 from streams.routes.secrets import encrypted
@@ -213,23 +213,6 @@ def own_source(catalog: Catalog, route: str) -> str | None:
     except RouteError:
         return None
     return str(source) if source else None
-
-
-def needs_administrator(route: Route, before: Route | None) -> str | None:
-    """Why only an administrator may make this change to a route, if so.
-
-    SQL runs with a connection's rights, and a URL or a folder reaches whatever the service can reach.
-    """
-    old = before or Route.model_construct()
-    moved = route.source != old.source
-    if route.sql and (route.sql != old.sql or moved):
-        return "Only an administrator can write a source's SQL"
-    if route.source and moved and not re.fullmatch(rf"{NAME}(?::(?!//).*)?", route.source):
-        return "Only an administrator can set a source that is no saved connection"
-    removes = route.delete_after_load, route.move_after_load
-    if any(removes) and (moved or removes != (old.delete_after_load, old.move_after_load)):
-        return "Only an administrator can have remote files moved or deleted"
-    return None
 
 
 class WithDefaults(Catalog):

@@ -44,6 +44,7 @@ def seaweedfs(weed: Path) -> Iterator[S3]:
             endpoint_override=f"http://127.0.0.1:{ports['s3.port']}",
             allow_bucket_creation=True,
             request_timeout=60,
+            background_writes=False,
             retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=1),
         )
         s3 = S3(ports["s3.port"], files)

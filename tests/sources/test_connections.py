@@ -8,8 +8,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from streams.pipeline.remote.patterns import Pattern, escaped
-from streams.routes.connections import needs_administrator
-from streams.routes.options import Route
 from tests.harness import wait_for
 from tests.sources.helpers import AT_ONCE, ids, listing, on, rows
 
@@ -198,14 +196,3 @@ def test_a_mistake_in_a_source_is_named(streams, far, text, problem):
 def test_what_a_name_pattern_matches(pattern, fitting, others):
     (segment,) = Pattern(pattern).segments
     assert [name for name in fitting + others if segment.match(name, {}) is not None] == fitting
-
-
-def test_only_administrators_write_sql_or_reach_past_a_connection():
-    written = Route(source="shop", sql="SELECT 1")
-    for allowed in (Route(source="shop:orders"), written.model_copy(update={"table": "other"})):
-        assert not needs_administrator(allowed, written)
-    for changes in ({"sql": "SELECT 2"}, {"source": "other"}):
-        assert needs_administrator(written.model_copy(update=changes), written)
-    for source in ("/etc/", "file:///etc/", "http://127.0.0.1:1/", "sqlite:///a.db#t"):
-        assert needs_administrator(Route(source=source), None)
-    assert needs_administrator(Route(source="lake:a/", delete_after_load=True), None)
