@@ -22,11 +22,6 @@ _DRIVERS = {
     "hive": "hive",
 }
 _TIMEOUTS = {**dict.fromkeys(("postgresql", "redshift", "mysql"), "connect_timeout"), "sqlite": "timeout"}
-    "redshift": "connect_timeout",
-    "postgresql": "connect_timeout",
-    "mysql": "connect_timeout",
-    "sqlite": "timeout",
-}
 _SESSION = {
     "postgresql": [
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
