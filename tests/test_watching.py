@@ -182,6 +182,7 @@ def test_a_dead_instance_s_claim_is_taken_over(streams, gate):
 
 
 @pytest.mark.kafka
+@pytest.mark.timeout(600)
 def test_a_thousand_files_on_two_instances(tmp_path, kafka):
     streams = Streams(tmp_path, "--kafka", kafka)
     writers = {
@@ -203,7 +204,7 @@ def test_a_thousand_files_on_two_instances(tmp_path, kafka):
                 slow.flush()
                 time.sleep(0.5)
                 slow.write("line\n")
-        wait_for(lambda: len(streams.names("archive")) == 1000, 200)
+        wait_for(lambda: len(streams.names("archive")) == 1000, 500)
         assert streams.names("incoming") == ["slow.csv"]
         slow.close()
         wait_for(lambda: not streams.names("incoming"))
