@@ -26,7 +26,7 @@ class MySQL(Database):
 
     def batches(self, query: Any, columns: list[Column]) -> Iterator[list[Any]]:
         # A FLOAT is sent rounded to six digits, unless it is made a DOUBLE first.
-        exact = [
+        exact: list[Any] = [
             sa.column(own.name) * sa.literal_column("1e0") if own.type == pa.float32() else sa.column(own.name)
             for own in columns
         ]

@@ -107,8 +107,8 @@ class Fetching:
     def load(self, files: list[RemoteFile], run: Run, force: bool) -> Iterator[Result]:
         routes = {file: file.route() for file in files}
         # Only a fresh look at its content may decide that a file can go.
-        removes = self._options.delete_after_load or self._options.move_after_load
-        removes = removes and is_own_source(self._server.place, self._options)
+        asked = self._options.delete_after_load or self._options.move_after_load
+        removes = asked and is_own_source(self._server.place, self._options)
         wanted = files if force or removes else self._new(routes)
         in_hand: dict[Fetched, RemoteFile] = {}
         loaded: list[tuple[RouteFile, Fetch]] = []

@@ -2,7 +2,7 @@
 
 import posixpath
 from base64 import b64encode
-from email.utils import parsedate_to_datetime
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -38,7 +38,7 @@ class Http(Server):
 
     def info(self, path: str) -> Item:
         found = self.ask(lambda files: files.info(self._of_file(path)))
-        modified = parsedate_to_datetime(found["Last-Modified"]).timestamp() if "Last-Modified" in found else None
+        modified = mktime_tz(moment) if (moment := parsedate_tz(found.get("Last-Modified", ""))) else None
         is_index = found.get("url", "").endswith("/") and found.get("mimetype") == "text/html"
         return Item(path, is_index, found["size"], modified, found.get("ETag", ""))
 
