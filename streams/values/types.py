@@ -19,8 +19,9 @@ SHORT_NAMES = {
     "timestamp": "DateTime64(3, 'UTC')",
 }
 _QUOTED = r"'(?:[^'\\]|\\.)*'"
+_MEMBER = rf" *{_QUOTED}(?: *= *-?\d+)? *"
 _KINDS: dict[str, Kind] = {
-    rf"String|UUID|IPv[46]|FixedString\(\d+\)|Enum(?:8|16)?\((?:{_QUOTED}|[-\d=, ])+\)": "text",
+    rf"String|UUID|IPv[46]|FixedString\(\d+\)|Enum(?:8|16)?\({_MEMBER}(?:,{_MEMBER})*\)": "text",
     r"U?Int(?:8|16|32|64|128|256)": "integer",
     r"Decimal\(\d+(?:, ?\d+)?\)|Decimal(?:32|64|128|256)\(\d+\)": "decimal",
     r"Float(?:32|64)": "float",
