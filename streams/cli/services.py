@@ -1,5 +1,7 @@
 """Commands that run until they are stopped: the whole service, or one stage of it."""
 
+from functools import partial
+
 import click
 
 from streams.cli import display
@@ -27,7 +29,7 @@ def up(catalog: Catalog, processors: int, route: str | None) -> None:
     from streams.pipeline.service import run_ingest
     from streams.web.server import serving
 
-    run_ingest(catalog, with_sink=True, processors=processors, route=route, front=serving)
+    run_ingest(catalog, with_sink=True, processors=processors, route=route, front=partial(serving, print_link=True))
 
 
 @click.command(cls=Command)
@@ -36,7 +38,7 @@ def up(catalog: Catalog, processors: int, route: str | None) -> None:
 def ingest(catalog: Catalog, route: str | None) -> None:
     """Run the first stage: cut what arrives in incoming/ and on the topics of lines into chunks.
 
-    Without --kafka the other stages run in this process too.
+    Without --kafka the other stages run in this process too. `streams users link` signs you in to its console.
 
     Example: streams ingest --kafka localhost:9092
     """

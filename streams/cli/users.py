@@ -155,7 +155,7 @@ def revoke(catalog: Catalog, identity: str) -> None:
 
 @users.command(cls=Command)
 @click.argument("name", default="owner")
-@click.option("--url", metavar="URL", help="The console's address. By default, that of the latest `streams up`.")
+@click.option("--url", metavar="URL", help="The console's address. By default, where it was last served.")
 @with_catalog()
 def link(catalog: Catalog, name: str, url: str | None) -> None:
     """Print a link that signs a user in to the console. It works once, within a day.

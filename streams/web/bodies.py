@@ -13,13 +13,15 @@ from starlette.concurrency import run_in_threadpool
 
 # Each hand-over to a thread costs a little, so pieces are gathered first.
 _WRITE_BYTES = 2 << 20
-_SILENCE_SECONDS, _MOST_FILES, _NAME_LENGTH = 60, 1000, 255
+_SILENCE_SECONDS, _MOST_FILES, _NAME_BYTES = 60, 1000, 255
 
 
 def file_name(given: str) -> str:
     """Without any folders. It is only ever shown, and matched against routes."""
     name = re.split(r"[/\\]", given)[-1]
-    if not name.strip(". ") or len(name) > _NAME_LENGTH or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
+    if len(name.encode()) > _NAME_BYTES:
+        raise HTTPException(422, f"The name {name[:80]!r}… is longer than {_NAME_BYTES} bytes. Shorten it")
+    if not name.strip(". ") or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
         raise HTTPException(422, f"{given[:80]!r} cannot be a file's name. Give one such as orders.csv")
     return name
 

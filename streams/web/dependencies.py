@@ -49,5 +49,4 @@ def _route_to(action: Action) -> Callable[..., RouteFile]:
 
 # The saved route that the path's {route} names.
 Viewable = Annotated[RouteFile, Depends(_route_to("view"))]
-Editable = Annotated[RouteFile, Depends(_route_to("edit"))]
 Runnable = Annotated[RouteFile, Depends(_route_to("run"))]

@@ -1,5 +1,6 @@
 """Failures as replies: JSON for the API, and a page for the console."""
 
+import errno
 from http import HTTPStatus
 from urllib.parse import urlencode
 
@@ -14,7 +15,15 @@ from streams.pipeline.uploads.inbox import FullError
 from streams.web.access.grants import ForbiddenError, NotFoundError
 from streams.web.pages import render
 
-REFUSED = (StreamsError, HTTPException, RequestValidationError, ClientDisconnect, OSError)
+REFUSED = (
+    StreamsError,
+    HTTPException,
+    RequestValidationError,
+    ClientDisconnect,
+    RecursionError,
+    UnicodeEncodeError,
+    OSError,
+)
 # The first that fits.
 _STATUSES: dict[type[Exception], int] = {
     ForbiddenError: 403,
@@ -46,6 +55,12 @@ def _explained(error: Exception) -> tuple[int, str]:
         return 422, "\n".join(f"{'.'.join(map(str, found['loc']))}: {found['msg']}" for found in error.errors())
     if isinstance(error, ClientDisconnect):
         return 400, "The request broke off, and nothing of it was kept"
+    if isinstance(error, UnicodeEncodeError):
+        return 422, "A text in the request has half of a surrogate pair. Send valid Unicode"
+    if isinstance(error, RecursionError):
+        return 422, "Something in the request is nested too deeply, or holds itself. Write it more simply"
+    if isinstance(error, OSError) and error.errno == errno.ENAMETOOLONG:
+        return 422, "A name in the request is too long. Shorten it"
     if isinstance(error, OSError):
         return 507, f"The server's disk failed it: {error.strerror}. Try again once that is mended"
     return next(status for kind, status in _STATUSES.items() if isinstance(error, kind)), str(error)

@@ -17,23 +17,29 @@ from streams.pipeline.uploads.loader import Loader
 from streams.routes.catalog import Catalog
 from streams.web.access.accounts import OWNER, Accounts
 from streams.web.app import create_app
+from streams.web.outages import Impatience
 
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def serving(sessions: Sessions) -> Iterator[None]:
-    """Also loads the uploads that are accepted, here or by an instance that has died since."""
+def serving(sessions: Sessions, print_link: bool = False) -> Iterator[None]:
+    """Also loads the uploads that are accepted, here or by an instance that has died since.
+
+    `print_link` is for a person at a terminal: a container's standard output is its log.
+    """
+    app = create_app(sessions, inbox := Inbox(sessions.catalog))
+    app.add_middleware(Impatience, session=sessions.of())
     with (
-        closing(Inbox(sessions.catalog)) as inbox,
-        _answering(sessions.catalog, create_app(sessions, inbox)),
+        closing(inbox),
+        _answering(sessions.catalog, app, print_link),
         closing(Background("uploads", Loader(sessions, inbox).run)),
     ):
         yield
 
 
 @contextmanager
-def _answering(catalog: Catalog, app: FastAPI) -> Iterator[None]:
+def _answering(catalog: Catalog, app: FastAPI, print_link: bool) -> Iterator[None]:
     options, accounts = catalog.defaults(), Accounts(catalog)
     accounts.make_owner_token()
     config = uvicorn.Config(
@@ -57,9 +63,9 @@ def _answering(catalog: Catalog, app: FastAPI) -> Iterator[None]:
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         with accounts.changing() as register:
             register.address = address
-        log.info("The API and the console are at %s.", address)
-        # Not through the log, which is kept and passed on.
-        print(f"Sign in: {accounts.link(OWNER.name, address)}", flush=True)
+        log.info("The API and the console are at %s. `streams users link` prints a link that signs you in.", address)
+        if print_link:
+            print(f"Sign in: {accounts.link(OWNER.name, address)}", flush=True)
         try:
             yield
         finally:

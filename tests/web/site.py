@@ -1,20 +1,19 @@
 """A running `streams up`, and the people who use it."""
 
-import subprocess
 from contextlib import contextmanager
 
 import httpx
 
 from streams.routes.catalog import Catalog
 from streams.web.access.accounts import Accounts, User
+from tests.harness import wait_for
 
 
 class Site:
     def __init__(self, streams, process):
         self.streams, self.process = streams, process
-        self.link = process.stdout.readline().split()[-1]
-        self.url = self.link.partition("/sign-in")[0]
         self._accounts = Accounts(Catalog(streams.work, {}))
+        self.url = wait_for(lambda: self._accounts.read().address)
         self.admin = self.client((streams.work / "api.token").read_text().strip())
 
     def client(self, token=None):
@@ -33,10 +32,16 @@ class Site:
 
 @contextmanager
 def serving(streams, *flags, command="up", **popen):
-    with streams.start(command, *flags, stdout=subprocess.PIPE, text=True, **popen) as process, process.stdout:
+    with Accounts(Catalog(streams.work, {})).changing() as register:
+        register.address = ""
+    with (streams.start if popen else streams.fork)(command, *flags, **popen) as process:
         yield Site(streams, process)
 
 
 def cells(site, route):
     """The route's latest rows, the oldest first."""
     return [row["cells"] for row in reversed(site.admin.get(f"/api/routes/{route}/rows").json()["rows"])]
+
+
+def ended(client, location):
+    return wait_for(lambda: (outcome := client.get(location).json())["status"] != "waiting" and outcome)

@@ -164,18 +164,51 @@ def test_an_editor_keeps_a_routes_secrets_without_seeing_them(site):
     )
     editor = site.user("edna")
     text = editor.get("/api/routes/hooked").json()["text"]
+    card = editor.post("/api/drafts", json={"choices": {"name": "hooked", "text": text}, "version": ""})
+    assert (card.json()["problem"], SECRET in card.text) == (None, False)
     aliased = text.replace("[id]", "&same [(hidden)]").replace(":\n- (hidden)", ": *same")
     replies = [editor.put("/api/routes/hooked", json={"text": new}) for new in (aliased, text + "description: mine")]
     assert [(reply.status_code, SECRET in reply.text + text) for reply in replies] == [(422, False), (200, False)]
     assert path.read_text().endswith(f"{secrets}description: mine\n")
 
 
-def test_routes_that_share_a_table_do_not_share_their_rows(site):
+def test_an_editor_neither_sees_nor_changes_the_other_rows_of_a_table(site):
+    text, eve = (
+        "canEdit: east\ntable: regions\ncolumns: [{name: id, type: Long}, {name: name}]\n",
+        site.user("eve", "east"),
+    )
     for name in ("east", "west"):
-        site.streams.route(name, f"table: regions\ncanView: {name}")
-        site.admin.put(f"/api/routes/{name}/files/a.csv", content=f"id,name\n1,{name}\n")
-    rows = site.user("eve", "east").get("/api/routes/east/rows").json()["rows"]
-    assert [row["cells"] for row in rows] == [["1", "east"]]
+        path = site.streams.route(name, text.replace("east", name))
+        site.admin.put(f"/api/routes/{name}/files/a.csv", content=f"id,name\n1,{name}\n1.5,half\n")
+    # Its rows stay.
+    path.unlink()
+    assert [row["cells"] for row in eve.get("/api/routes/east/rows").json()["rows"]] == [["1", "east"]]
+    edits = [
+        text + "mode: replace",
+        text.replace("Long", "String"),
+        text + "obfuscateColumns: id",
+        text + "keepLoads: 2",
+    ]
+    assert [eve.put("/api/routes/east", json={"text": edit}).status_code for edit in edits] == [403, 403, 403, 200]
+    assert eve.post("/api/routes/east/dead-letters/fix").status_code == 403
+
+    site.streams.sql("CREATE TABLE by_hand (id Int64, name String) ORDER BY id")
+    site.streams.route("feeder", text := text.replace("regions", "by_hand"))
+    assert eve.put("/api/routes/feeder", json={"text": text + "mode: replace"}).status_code == 403
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        # ClickHouse would take the dashes for a comment, and what is quoted after them for SQL.
+        """columns: [{name: a, type: "Enum('a' --'\\n')"}]""",
+        f"columns: [{{name: a, type: {'Array(' * 2000}String{')' * 2000}}}]",
+        "description: 2027-13-45",
+    ],
+    ids=["comment", "depth", "date"],
+)
+def test_a_malformed_route_is_refused(site, text):
+    assert site.admin.put("/api/routes/malformed", json={"text": text}).status_code == 422
 
 
 @pytest.mark.parametrize(

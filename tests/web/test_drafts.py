@@ -144,3 +144,11 @@ def test_drafts_give_a_creator_no_power_beyond_their_route(site):
     assert other.put("/api/routes/doras", json={"text": "version: 1"}).status_code == 404
     assert creator.put("/api/routes/doras", json={"text": edit["choices"]["text"] + "# Mine.\n"}).status_code == 200
     assert creator.post("/api/drafts/save", json=edit).status_code == 409
+
+
+def test_a_route_that_is_saved_but_cannot_be_loaded_says_both(site):
+    creator, columns = site.user("fern", role="creator"), {"generated:1": {"name": "at", "expression": "filePath"}}
+    body = drafted(creator, "ferns.csv", numbered(1), options={"canRun": ["night"]}, columns=columns)
+    assert shown(creator, body)["preview"]["rows"] == [["0", "name 0", "upload:ferns.csv"]]
+    reply = creator.post("/api/drafts/save", json=body | {"load": True}).json()
+    assert (reply["upload"], "saved, but not loaded" in reply["notices"][0]) == (None, True)

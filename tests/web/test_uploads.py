@@ -7,19 +7,17 @@ import socket
 import subprocess
 import zipfile
 from contextlib import closing, contextmanager
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
 
 from streams.routes.catalog import Catalog
 from tests.harness import Streams, counts, numbered, wait_for
-from tests.web.site import cells, serving
+from tests.servers.relay import Relay
+from tests.web.site import cells, ended, serving
 
 pytestmark = pytest.mark.xdist_group("web")
-
-
-def ended(client, location):
-    return wait_for(lambda: (outcome := client.get(location).json())["status"] != "waiting" and outcome)
 
 
 @contextmanager
@@ -87,7 +85,8 @@ def test_an_upload_that_breaks_off_loads_nothing(site):
     cut = f'--b\r\nContent-Disposition: form-data; name="file"; filename="a.csv"\r\n\r\n{numbered(9)}'
     headers = {"Content-Type": "multipart/form-data; boundary=b"}
     assert site.admin.post("/api/routes/broken/files", content=cut, headers=headers).status_code == 400
-    assert site.admin.post("/api/routes/broken/files?name=..", content=numbered(9)).status_code == 422
+    for name in ("..", "é" * 200):
+        assert site.admin.post(f"/api/routes/broken/files?name={name}", content=numbered(9)).status_code == 422
     assert site.admin.put("/api/routes/broken/files/a.csv", content=numbered(1)).status_code == 200
     assert cells(site, "broken") == [["0", "name 0"]]
 
@@ -130,7 +129,9 @@ def test_dead_letters_are_exported_corrected_replayed_and_discarded(site):
 
 def test_limits_and_a_kill(tmp_path):
     streams, key = Streams(tmp_path), {"Idempotency-Key": "once"}
-    with serving(streams, "--max-upload-bytes", "100KB", "--max-uploads", "3") as site:
+    with serving(streams, "--max-upload-bytes", "100KB", "--max-uploads", "3", stdout=subprocess.PIPE) as site:
+        with site.process.stdout as output:
+            assert site.client().get(output.readline().split()[-1].decode()).status_code == 303
         large = numbered(10_000).encode()
         assert site.admin.put("/api/routes/t/files/a.csv", content=large).status_code == 413
         assert site.admin.put("/api/routes/t/files/a.csv", content=iter([large])).status_code == 413
@@ -141,6 +142,8 @@ def test_limits_and_a_kill(tmp_path):
             lines = site.admin.post("/api/routes/t/lines?wait=0", content=numbered(2, 5))
             assert (file.status_code, lines.status_code) == (202, 202)
             assert "about to load: a.csv, posted lines" in site.admin.get("/loads").text
+            states = [site.admin.get("/api/status").json(), *streams.run("status", "--json").objects]
+            assert [state["stages"][0]["lag"] for state in states] == [2, 2]
             with half_sent(site, "t"):
                 refused = site.admin.put("/api/routes/t/files/b.csv", content=numbered(1, 9))
                 assert (refused.status_code, refused.headers["retry-after"]) == (429, "2")
@@ -148,7 +151,7 @@ def test_limits_and_a_kill(tmp_path):
                 site.process.wait()
     uploads = streams.work / "uploads"
     accepted = shutil.copytree(uploads / "waiting", tmp_path / "accepted")
-    with serving(streams, command="ingest") as site:
+    with serving(streams, command="ingest", stdout=subprocess.PIPE) as site:
         assert [ended(site.admin, reply.headers["location"])["status"] for reply in (file, lines)] == ["done", "done"]
         retry = site.admin.put("/api/routes/t/files/a.csv?force=true", content=numbered(5), headers=key)
         assert retry.json()["id"] == file.json()["id"]
@@ -160,3 +163,29 @@ def test_limits_and_a_kill(tmp_path):
             folder.rename(uploads / "waiting" / folder.name)
         assert [ended(site.admin, reply.headers["location"])["status"] for reply in (file, lines)] == ["done", "done"]
         assert len(cells(site, "t")) == 7
+    # In a container this is the log, which is no place for a sign-in link.
+    assert site.process.communicate()[0] == b""
+
+
+def test_an_outage_in_mid_request_is_a_503_but_never_for_an_upload_that_is_stored(site, tmp_path):
+    url, refused = (site.streams.work / "database/url").read_text().strip(), []
+
+    def passed_on(data):
+        if any(word in data for word in refused):
+            raise ConnectionError
+        return data
+
+    with closing(Relay(port := urlsplit(url).port, passed_on)) as relay:
+        flags = ["--db-url", url.replace(f":{port}", f":{relay.port}"), "--wait-seconds", "1"]
+        with serving(Streams(tmp_path), *flags) as far:
+            post = partial(
+                far.admin.post, "/api/routes/far/lines", content='{"n": 1}', headers={"Idempotency-Key": "k"}
+            )
+            assert post().json()["receipts"]
+            # The SELECT 1 that a request begins with still passes.
+            refused.append(b"_streams")
+            page, retry = far.admin.get("/loads"), post()
+            refused.clear()
+            assert (page.status_code, "cannot be reached" in page.text) == (503, True)
+            assert (retry.status_code, retry.json()["status"]) == (200, "done")
+            assert cells(far, "far") == [["1"]]

@@ -34,7 +34,7 @@ _ROWS, _REJECTS, _CELL_CHARACTERS = 50, 50, 300
 _OPTIONS = {
     *ReadOptions.model_fields,
     *("description", "infer_types", "clean_names", "mode", "keep_loads", "keep_for"),
-    *("source", "schedule", "cursor_column"),
+    *("schedule", "cursor_column"),
 }
 
 
@@ -64,6 +64,8 @@ def card(draft: Draft, sample: Source | None, opened: str | None = None) -> dict
     if route:
         found = dialect or route.detected or Dialect()
         shown["options"] = route.model_dump(mode="json", include=_OPTIONS)
+        # Not the source itself, whose address may be signed.
+        shown["hasSource"] = route.source is not None
         shown["detected"] = found.model_dump(mode="json", include=set(ReadOptions.model_fields))
         shown["columns"] = [_column(offer, route, cells) for offer in draft.offers]
         for offer in (offer for offer in draft.offers if offer.key == opened and offer.column.field in cells):

@@ -17,6 +17,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from streams.formats.contract import Content
+from streams.ingest.fetched import Origin
 from streams.ingest.sources import Source, open_sources
 from streams.model.errors import FileError
 from streams.pipeline.drafts.guides import is_binary
@@ -54,7 +55,7 @@ class Sample(BaseModel):
 
 class Samples:
     def __init__(self, catalog: Catalog) -> None:
-        self._folder = catalog.root / "samples"
+        self._catalog, self._folder = catalog, catalog.root / "samples"
 
     @contextmanager
     def adding(self, owner: str, name: str, size: int) -> Iterator[Sample]:
@@ -128,13 +129,18 @@ class Samples:
 
     def first_part(self, sample: Sample) -> Source:
         content = _content(self._folder / sample.id / "sample", sample.unpacked_name)
-        return Source(sample.name, sample.name, Path(sample.name), 0, content)
+        return Source(sample.name, sample.name, Path(sample.name), 0, content, origin=self._origin(sample))
 
     @contextmanager
     def whole(self, sample: Sample) -> Iterator[list[Source]]:
         """All that is here of the file, under its own name."""
         with ExitStack() as stack:
-            yield [_renamed(source, sample.name) for source in open_sources(self.path_of(sample), stack)]
+            sources = open_sources(self.path_of(sample), stack)
+            yield [replace(_renamed(source, sample.name), origin=self._origin(sample)) for source in sources]
+
+    def _origin(self, sample: Sample) -> Origin:
+        """An expression's `filePath` would otherwise be a path of the server."""
+        return Origin(f"upload:{sample.name}", self._catalog, None)
 
     def remove(self, sample: Sample) -> None:
         shutil.rmtree(self._folder / sample.id, ignore_errors=True)

@@ -10,6 +10,7 @@ from streams.pipeline.monitoring import beats
 from streams.pipeline.monitoring.beats import Beat
 from streams.pipeline.monitoring.meters import Stage
 from streams.pipeline.session import Session
+from streams.pipeline.uploads.inbox import files_waiting
 
 
 class Member(BaseModel):
@@ -22,7 +23,7 @@ class Member(BaseModel):
 class StageStatus(BaseModel):
     name: Stage
     members: int
-    # What waits for the stage. For ingest: files, and messages of lines that are not stored yet. Otherwise chunks.
+    # What waits for the stage. For ingest: files, uploads and messages of lines not stored yet. Otherwise chunks.
     lag: int
     # Records a second, over the last ten seconds.
     rate: float
@@ -43,6 +44,7 @@ def status(session: Session) -> Status:
         loads, letters = store.ledger.in_flight(), store.dead_letters.open_by_route()
     present = beats.present(session.board, store.id)
     lags: dict[Stage, int] = _on_kafka(session) if session.options.kafka else {"ingest": 0, "process": 0, "sink": 0}
+    lags["ingest"] += files_waiting(session.catalog)
     stages = [_stage(name, lag, [beat for beat in present if name in beat.rates]) for name, lag in lags.items()]
     return Status(stages=stages, loads=loads, open_dead_letters=letters)
 

@@ -25,7 +25,7 @@ from streams.routes.catalog import Catalog
 
 # How long an upload's outcome, and so its idempotency key, is remembered.
 MEMORY = timedelta(days=7)
-_RECORD = "upload.json"
+_FOLDER, _RECORD = "uploads", "upload.json"
 
 
 class FullError(StreamsError):
@@ -68,11 +68,17 @@ def _read(path: Path) -> Upload | None:
     return Upload.model_validate_json(text) if (text := documents.read_text(path)) else None
 
 
+def files_waiting(catalog: Catalog) -> int:
+    """Those that are accepted and not yet put away."""
+    # Unlike a glob, a walk passes over a folder that has just gone.
+    return sum(name.isdigit() for *_, names in os.walk(catalog.root / _FOLDER / "waiting") for name in names)
+
+
 class Inbox:
     """One for each process."""
 
     def __init__(self, catalog: Catalog) -> None:
-        self._catalog, root = catalog, catalog.root / "uploads"
+        self._catalog, root = catalog, catalog.root / _FOLDER
         self._arriving, self._waiting, self._done = folders = [root / name for name in ("arriving", "waiting", "done")]
         for folder in (root, *folders):
             folder.mkdir(parents=True, exist_ok=True)

@@ -49,6 +49,14 @@ def require(catalog: Catalog, user: User, action: Action, name: str, subject: st
         raise ForbiddenError(f"You may not {action} route {name}. An administrator can add you to can{action.title()}")
 
 
+def require_drafting(catalog: Catalog, user: User, route: str | None) -> None:
+    """To edit that route, or without one to make a new one."""
+    if route is not None:
+        require(catalog, user, "edit", route)
+    elif not may_create(user):
+        raise ForbiddenError("You may not make routes. An administrator can give you the role creator")
+
+
 def granted(catalog: Catalog, user: User, action: Action, name: str) -> RouteFile:
     """The saved route, if the user may do that with it."""
     require(catalog, user, action, name)

@@ -2,36 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from typing import Any, get_args
-
-from pydantic import BaseModel, SecretStr
+from typing import Any
 
 from streams.model.errors import RouteError
 from streams.routes import documents
-from streams.routes.layers import spellings
+from streams.routes.layers import SECRET_OPTIONS, spellings
 from streams.routes.options import Route
 
 MASK = "(hidden)"
 _URL_WITH_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]*@")
+_SECRET_KEYS = {key for name in SECRET_OPTIONS for key in (name, *spellings(name, Route.model_fields[name]))}
 Place = tuple[str | int, ...]
-
-
-def _kinds(annotation: Any) -> set[type]:
-    own = {annotation} if isinstance(annotation, type) else set()
-    return own.union(*map(_kinds, get_args(annotation)))
-
-
-@cache
-def _secret_keys(model: type[BaseModel]) -> frozenset[str]:
-    keys: set[str] = set()
-    for name, field in model.model_fields.items():
-        for kind in _kinds(field.annotation):
-            if issubclass(kind, SecretStr):
-                keys |= {name, *spellings(name, field)}
-            elif issubclass(kind, BaseModel):
-                keys |= _secret_keys(kind)
-    return frozenset(keys)
 
 
 def _values(node: Any, place: Place = ()) -> Iterator[tuple[Place, Any, Any]]:
@@ -44,7 +25,7 @@ def _values(node: Any, place: Place = ()) -> Iterator[tuple[Place, Any, Any]]:
 
 
 def _is_secret(place: Place, value: str) -> bool:
-    if _secret_keys(Route).intersection(place):
+    if _SECRET_KEYS.intersection(place):
         return True
     # A signed URL has its token in the query.
     return bool(_URL_WITH_PASSWORD.search(value) or (place == ("source",) and re.match(r"https?://.*\?", value)))

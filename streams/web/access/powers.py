@@ -16,13 +16,16 @@ from streams.pipeline.session import Sessions
 from streams.routes import documents
 from streams.routes.catalog import Catalog, RouteFile
 from streams.routes.columns import Column
+from streams.routes.effective import is_named
 from streams.routes.layers import from_text, key_of, suggestion
 from streams.routes.options import Route
 from streams.routes.options.web import AccessOptions
 from streams.values.options import ValueOptions
+from streams.values.types import parse_type
 from streams.web.access.accounts import User
-from streams.web.access.grants import ForbiddenError, may_create, require
+from streams.web.access.grants import ForbiddenError, require_drafting
 from streams.web.access.masking import unmasked
+from streams.web.outages import answering
 
 # How a file is read and typed reaches nothing but the route's own rows. Sizes of chunks and pages cost the server.
 _OPEN = {
@@ -88,20 +91,19 @@ def _beyond_in_columns(old: list[Column], new: list[Column]) -> Iterator[str]:
 def checked_route(sessions: Sessions, user: User, name: str, text: str) -> RouteFile:
     """The route that the text would give, if the user may save it under that name. Nothing is saved."""
     catalog = sessions.catalog
-    if saved := documents.read_text(catalog.path_of(name)):
-        require(catalog, user, "edit", name)
-    elif not may_create(user):
-        raise ForbiddenError("You may not make routes. An administrator can give you the role creator")
+    path = catalog.path_of(name)
+    require_drafting(catalog, user, name if path.exists() else None)
+    saved = documents.read_text(path)
     text = unmasked(text, saved)
     if user.is_admin:
         return catalog.build(name, text)
     if closed := beyond(saved, text):
         raise ForbiddenError(f"Only an administrator may set or change {', '.join(closed)}")
     file = catalog.build(name, text if saved else _with_grants(user, text))
-    if not saved:
+    if saved:
+        check_spares_others(sessions, catalog.get(name), file)
+    else:
         _check_table_is_free(sessions, file)
-    elif file.route.mode == "replace" != catalog.get(name).route.mode and _is_shared(catalog, file):
-        raise ForbiddenError(f"Other routes load table {file.table} too, so only an administrator may set mode replace")
     return file
 
 
@@ -112,6 +114,38 @@ def _with_grants(user: User, text: str) -> str:
     for name in missing:
         document.insert(min(1, len(document)), key_of(name), [user.name])
     return documents.dump(document, like=text) if missing else text
+
+
+def check_spares_others(sessions: Sessions, old: RouteFile, new: RouteFile) -> None:
+    """Replacing a table, or retyping a column of it, also changes the rows there that are not this route's."""
+    replaces = new.route.mode == "replace" != old.route.mode
+    retyped = {name: type_ for name, type_, _ in _typed(new.route) - _typed(old.route)}
+    if not (replaces or retyped):
+        return
+    store = answering(sessions.of(new.route)).store
+    table = store.tables.describe(new.table)
+    is_theirs = table is not None and not table.is_ours
+    # Someone else's table keeps its types.
+    kept = table.own_types if table and table.is_ours else {}
+    changes = ["set mode replace"] * replaces + [
+        f"retype column {name}"
+        for name in sorted(retyped.keys() & kept)
+        if retyped[name] != parse_type(kept[name]).name
+    ]
+    if changes and (
+        is_theirs
+        or _is_shared(sessions.catalog, new)
+        or any(entry.route != new.name for entry in store.ledger.live(new.table))
+    ):
+        raise ForbiddenError(f"Table {new.table} is not this route's alone, so only an administrator may {changes[0]}")
+
+
+def _typed(route: Route) -> set[tuple[str, str, str | None]]:
+    """Each column's name and type, with the expression that may decide its type."""
+    return {
+        (c.name, "String" if is_named(c, route.obfuscate_columns) else c.stored_type.name, c.expression)
+        for c in route.stored_columns
+    }
 
 
 def _is_shared(catalog: Catalog, file: RouteFile) -> bool:
@@ -126,7 +160,7 @@ def _check_table_is_free(sessions: Sessions, file: RouteFile) -> None:
     """A new route's name is also its table's, and must not lead to rows or receipts that exist."""
     if not re.fullmatch(r"[^\W_]\w{0,99}", file.name):
         raise RouteError(f"{file.name!r} cannot be a new route's name. Use letters, digits and _")
-    store = sessions.of(file.route).store
+    store = answering(sessions.of(file.route)).store
     if (
         store.tables.describe(file.table)
         or file.table == file.route.audit_table_name

@@ -8,6 +8,7 @@ from streams.store.browsing import Routes
 from streams.store.ledger import Entry
 from streams.web.access.accounts import User
 from streams.web.access.grants import Action, NotFoundError, require, visible
+from streams.web.outages import answering
 
 
 class Sight:
@@ -17,7 +18,7 @@ class Sight:
     def session(self, route: str, action: Action = "view") -> Session:
         """That of a route, which for an administrator may be one that is gone or has mistakes."""
         require(self.catalog, self.user, action, route)
-        return _answering(self._session_of(route))
+        return answering(self._session_of(route))
 
     def _session_of(self, route: str) -> Session:
         with suppress(RouteError):
@@ -28,12 +29,12 @@ class Sight:
         """Each with the routes to look at there. A route's own database is left out while it is away."""
         if route:
             return {self.session(route): [route]}
-        usual = _answering(self.sessions.of())
+        usual = answering(self.sessions.of())
         found: dict[Session, list[str]] = {usual: []}
         for name in visible(self.catalog, self.user):
             with suppress(OutageError):
                 session = self._session_of(name)
-                found.setdefault(session if session in found else _answering(session), []).append(name)
+                found.setdefault(session if session in found else answering(session), []).append(name)
         if not self.user.is_admin:
             return dict(found)
         # Routes may share a database and differ in their Kafka.
@@ -45,9 +46,3 @@ class Sight:
                 require(self.catalog, self.user, action, entry.route, f"load {load}")
                 return session, entry
         raise NotFoundError(f"There is no load {load}")
-
-
-def _answering(session: Session) -> Session:
-    """A service's statements wait out any outage, and a request should be told at once."""
-    session.store.database.run_once("SELECT 1")
-    return session

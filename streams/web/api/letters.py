@@ -15,10 +15,12 @@ from pydantic import BaseModel
 from streams.model.causes import Cause
 from streams.model.errors import StreamsError
 from streams.model.receipt import Receipt
+from streams.pipeline.drafts import saving
 from streams.pipeline.letters import advice, exports, replaying
 from streams.store.dead_letters import Selection
 from streams.web.access.grants import require
 from streams.web.access.masking import masked
+from streams.web.access.powers import check_spares_others
 from streams.web.api.loads import Number
 from streams.web.api.routes import Limit
 from streams.web.bodies import write_stream
@@ -102,7 +104,12 @@ def export(route: str, sight: Seen, selection: Chosen, format: Literal["csv", "j
 @router.post("/routes/{route}/dead-letters/fix")
 def fix(route: str, sight: Seen, selection: Chosen, dry_run: bool = False) -> Fixed:
     """Apply the suggested fixes to the route."""
-    changes = advice.fix_routes(sight.session(route, "edit"), replace(selection, route=route), save=not dry_run)
+    changes = advice.fix_routes(sight.session(route, "edit"), replace(selection, route=route), save=False)
+    for old, new in changes:
+        if not sight.user.is_admin:
+            check_spares_others(sight.sessions, old, new)
+        if not dry_run:
+            saving.write(sight.catalog, new, old.version)
     lines = [line for old, new in changes for line in advice.diff(masked(old.text), masked(new.text), route)]
     return Fixed(applied=bool(lines) and not dry_run, diff="\n".join(lines))
 

@@ -14,7 +14,7 @@ from streams.store.browsing import Row, Totals
 from streams.web.access.grants import ACTIONS, Action, allows, visible
 from streams.web.access.masking import masked
 from streams.web.access.sight import Sight
-from streams.web.dependencies import Pipeline, Runnable, Seen, Viewable
+from streams.web.dependencies import Runnable, Seen, Viewable
 
 router = APIRouter(prefix="/api/routes", tags=["routes"])
 Limit = Annotated[int, Query(ge=1, le=1000)]
@@ -116,8 +116,8 @@ def latest_rows(file: Viewable, sight: Seen, limit: Limit = 50) -> Rows:
 
 
 @router.post("/{route}/run")
-def run_now(file: Runnable, sessions: Pipeline) -> list[Receipt]:
+def run_now(file: Runnable, sight: Seen) -> list[Receipt]:
     """Fetch the route's source now, and wait for the receipts of what is new there."""
-    if timetable(sessions.catalog, file).running:
+    if timetable(sight.session(file.name).catalog, file).running:
         raise StreamsError(f"Route {file.name} is running already")
-    return [result.receipt for result in run_route(sessions, file.name)]
+    return [result.receipt for result in run_route(sight.sessions, file.name)]

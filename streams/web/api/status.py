@@ -5,16 +5,15 @@ from fastapi import APIRouter
 from streams.pipeline.monitoring.status import Status, status
 from streams.web.access.accounts import User
 from streams.web.access.grants import visible
-from streams.web.dependencies import CurrentUser, Seen, Uploads
+from streams.web.dependencies import CurrentUser, Seen
 
 router = APIRouter(prefix="/api", tags=["status"])
 
 
 @router.get("/status")
-def get_status(sight: Seen, inbox: Uploads) -> Status:
+def get_status(sight: Seen) -> Status:
     """The three stages with members, lag and rate, and the loads and dead letters of routes that the user may view."""
     found = status(sight.sessions.of())
-    found.stages[0].lag += sum(len(upload.names) for upload in inbox.waiting())
     if not sight.user.is_admin:
         routes = set(visible(sight.catalog, sight.user))
         found.loads = [receipt for receipt in found.loads if receipt.route in routes]

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
 from pydantic import BaseModel
 
-from streams.model.errors import FileError
+from streams.model.errors import FileError, OutageError
 from streams.model.receipt import Receipt
 from streams.pipeline.uploads.inbox import Upload
 from streams.routes import documents
@@ -74,7 +74,11 @@ class Intake:
         upload = await self._awaited(upload)
         self.response.status_code = {"done": 200, "waiting": 202, "failed": 422}[upload.status]
         self.response.headers["Location"] = f"/api/uploads/{upload.id}"
-        return await run_in_threadpool(_outcome, self.sight, upload)
+        try:
+            return await run_in_threadpool(_outcome, self.sight, upload)
+        except OutageError:
+            # A refusal would invite the sender to send again what is stored.
+            return Outcome(**upload.model_dump(), receipts=[])
 
     def _admit(self, route: str | None) -> None:
         """Refuses what it can before any of the body is read."""

@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel
 
 from streams.ingest.sources import Source
-from streams.model.errors import FileError, RouteError
+from streams.model.errors import FileError, RouteError, StreamsError
 from streams.pipeline.drafts import remote, saving
 from streams.pipeline.drafts.cards import card, in_plain_words
 from streams.pipeline.drafts.choices import Choices
@@ -17,14 +17,16 @@ from streams.pipeline.drafts.drafting import Build, Draft
 from streams.pipeline.drafts.samples import Sample, Samples
 from streams.pipeline.remote.runs import run_route
 from streams.pipeline.session import Sessions
+from streams.pipeline.uploads.inbox import Inbox
 from streams.routes.catalog import Catalog, RouteFile
 from streams.web.access.accounts import User
-from streams.web.access.grants import require
+from streams.web.access.grants import require, require_drafting
 from streams.web.access.masking import masked
 from streams.web.access.powers import checked_route
 from streams.web.dependencies import CurrentUser, Pipeline, Uploads
 from streams.web.importing.connections import require_administrator
-from streams.web.importing.samples import NEEDS_WHOLE, own_sample, require_drafting
+from streams.web.importing.samples import NEEDS_WHOLE, own_sample
+from streams.web.outages import answering
 
 router = APIRouter(prefix="/api/drafts", tags=["drafts"])
 # A new route is previewed under a name that nothing has, so a half-typed name of its own is no obstacle.
@@ -73,23 +75,28 @@ def save_draft(given: Drafting, sessions: Pipeline, user: CurrentUser, uploads: 
         saved = saving.save(draft, given.version, first, whole)
     except (RouteError, FileError) as error:
         raise type(error)(in_plain_words(error)) from None
-    upload, receipts = None, []
-    if sample and given.load:
-        # A new route's grants are known only now.
-        require(catalog, user, "run", name)
-        if sample.source:
-            receipts = [result.receipt for result in run_route(sessions, name)]
-        else:
-            upload = uploads.adopt(samples.path_of(sample), sample.name, name, user.name).id
     shown = {"route": name, "version": saved.file.version, "text": masked(saved.file.text), "notices": saved.notices}
-    return shown | {"upload": upload, "receipts": receipts}
+    shown |= {"upload": None, "receipts": []}
+    try:
+        return shown | _loaded(sessions, user, uploads, sample, name) if sample and given.load else shown
+    except StreamsError as error:
+        # A refusal would say that the route is not saved, and a second try would find its name taken.
+        return shown | {"notices": [*saved.notices, f"The route is saved, but not loaded. {in_plain_words(error)}"]}
+
+
+def _loaded(sessions: Sessions, user: User, inbox: Inbox, sample: Sample, route: str) -> dict[str, Any]:
+    # A new route's grants are known only once it is saved.
+    require(sessions.catalog, user, "run", route)
+    if sample.source:
+        return {"receipts": [result.receipt for result in run_route(sessions, route)]}
+    return {"upload": inbox.adopt(Samples(sessions.catalog).path_of(sample), sample.name, route, user.name).id}
 
 
 def _sparing_tables(sessions: Sessions, build: Build, text: str) -> RouteFile:
     """A new route's name may happen to be a table's, whose rows a replacement or a window would remove."""
     file = build(text)
     removes = file.route.mode == "replace" or file.route.is_window
-    if removes and sessions.of(file.route).store.tables.describe(file.table):
+    if removes and answering(sessions.of(file.route)).store.tables.describe(file.table):
         raise RouteError(
             f"there is a table {file.table} already, and this mode would remove its rows. Choose another name"
         )

@@ -10,11 +10,10 @@ from streams.model.errors import RouteError
 from streams.pipeline.drafts.samples import HEAD_BYTES
 from streams.routes import documents
 from streams.web.access.accounts import User
-from streams.web.access.grants import NotFoundError, allows
+from streams.web.access.grants import NotFoundError, allows, require_drafting
 from streams.web.access.masking import masked
 from streams.web.dependencies import CurrentUser, Pipeline
 from streams.web.importing.connections import Saved, require_administrator
-from streams.web.importing.samples import require_drafting
 from streams.web.pages import render
 
 router = APIRouter(include_in_schema=False)

@@ -16,10 +16,11 @@ from streams.pipeline.loads.routing import Routed
 from streams.pipeline.session import Sessions
 from streams.routes import documents
 from streams.web.access.accounts import User
+from streams.web.access.grants import require_drafting
 from streams.web.access.masking import masked
 from streams.web.access.powers import checked_route
 from streams.web.dependencies import CurrentUser, Pipeline
-from streams.web.importing.samples import FileName, free_name, received, require_drafting
+from streams.web.importing.samples import FileName, free_name, received
 
 router = APIRouter(prefix="/api", tags=["routes"])
 Shown = Callable[[Source, Routed], dict[str, Any]]

@@ -14,21 +14,13 @@ from streams.pipeline.drafts.samples import NeedsWholeError, Sample, Samples
 from streams.routes import naming
 from streams.routes.catalog import Catalog
 from streams.web.access.accounts import User
-from streams.web.access.grants import ForbiddenError, NotFoundError, may_create, require
+from streams.web.access.grants import NotFoundError, require_drafting
 from streams.web.bodies import file_name, write_stream
 from streams.web.dependencies import CurrentUser, Pipeline
 
 router = APIRouter(prefix="/api/samples", tags=["drafts"])
 FileName = Annotated[str, Query(min_length=1, max_length=255, description="The file's name.")]
 NEEDS_WHOLE = 428
-
-
-def require_drafting(catalog: Catalog, user: User, route: str | None) -> None:
-    """To edit that route, or without one to make a new one."""
-    if route is not None:
-        require(catalog, user, "edit", route)
-    elif not may_create(user):
-        raise ForbiddenError("You may not make routes. An administrator can give you the role creator")
 
 
 def own_sample(id: str, sessions: Pipeline, user: CurrentUser) -> Sample:

@@ -36,7 +36,7 @@ export function readingView(draft, settings) {
       format === "delimited" && delimiterFields(draft),
       isGrid && field("Header", select(header, [auto(foundHeader), ...HEADERS], set("header"))),
       (isGrid || isText) && field("Skip lines", textInput(draft.option("skipLines"), (text) => set("skipLines")(text && Number(text)), { type: "number", min: 0, placeholder: `Auto: ${found("skipLines") ?? 0}` })),
-      settings.isAdmin && draft.option("source") && sourceFields(draft),
+      settings.isAdmin && draft.shown.hasSource && sourceFields(draft),
     ),
     isText && toggle("Detect structure", draft.option("format") !== "lines", (on) => setFormat(draft, on ? null : "lines")),
     switchOf("Infer types", "inferTypes"),
