@@ -83,7 +83,9 @@ def recent_loads(database: Database, route: str, table: str) -> list[int]:
 
 def rows(database: Database, table: Table, loads: Sequence[int], line: int | None, limit: int) -> list[Row]:
     """The last rows of these loads, the newest first, or else those from a line on."""
-    cells = ", ".join(f"toString({sql.name(column)})" for column in table.own_types)
+    texts = (f"toString({sql.name(column)})" for column in table.own_types)
+    # Bytes that are no text are shown in hex, as a preview shows them.
+    cells = ", ".join(f"if(isValidUTF8({text}), {text}, lower(hex({text})))" for text in texts)
     order = "ORDER BY _load DESC, _row DESC" if line is None else f"AND _line >= {line} ORDER BY _load, _row"
     found = database.rows(
         f"SELECT _load, _line, [{cells}] AS _streams_cells FROM {sql.name(table.name)} "

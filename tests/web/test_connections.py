@@ -45,19 +45,19 @@ def test_a_connection_is_made_tested_browsed_and_imported_from(site, visit):
 
 def test_a_table_is_previewed_and_becomes_a_route_with_a_cursor(site):
     with closing(sqlite3.connect(path := site.streams.folder / "shop.db")) as database:
-        database.executescript("CREATE TABLE stock (id INTEGER, sku TEXT); INSERT INTO stock VALUES (1, '007');")
+        database.executescript("CREATE TABLE spares (id INTEGER, sku TEXT); INSERT INTO spares VALUES (1, '007');")
     site.admin.put("/api/connections/depot", json={"url": f"sqlite:///{path}"})
     assert [entry["source"] for entry in site.admin.get("/api/connections/depot/entries").json()["entries"]] == [
-        "depot:stock"
+        "depot:spares"
     ]
-    assert site.streams.run("preview", "depot:stock", "--json").objects[0]["rows"] == [["1", "007"]]
+    assert site.streams.run("preview", "depot:spares", "--json").objects[0]["rows"] == [["1", "007"]]
 
-    (sample,) = site.admin.post("/api/connections/depot/samples?path=stock").json()
+    (sample,) = site.admin.post("/api/connections/depot/samples?path=spares").json()
     choices = {"name": sample["route"], "options": sample["options"] | {"cursorColumn": "id"}}
     saved = site.admin.post("/api/drafts/save", json={"sample": sample["id"], "choices": choices, "load": True}).json()
-    assert "source: depot:stock" in saved["text"]
-    assert site.streams.rows("stock") == [[1, "007"]]
-    assert "source of route stock" in site.admin.delete("/api/connections/depot").json()["detail"]
+    assert "source: depot:spares" in saved["text"]
+    assert site.streams.rows("spares") == [[1, "007"]]
+    assert "source of route spares" in site.admin.delete("/api/connections/depot").json()["detail"]
 
 
 def test_a_secret_is_stored_encrypted_outlasts_an_edit_and_never_comes_back(site):

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from urllib.parse import urlsplit
 
+import polars as pl
 import pytest
 
 from streams.routes.catalog import Catalog
@@ -67,6 +68,13 @@ def test_a_form_is_polled_for_and_its_names_stay_names(site):
     assert site.admin.post(f"/api/loads/{receipts[0]['load']}/undo").json()["status"] == "undone"
     assert cells(site, "formed") == [["5", "name 5"]]
     assert sum(period["loaded"] for period in site.admin.get("/api/loads/over-time?route=formed").json()) == 1
+
+
+def test_bytes_that_are_no_text_are_shown_as_their_preview_shows_them(site):
+    pl.DataFrame({"hash": [b"\x10\x9f", None]}).write_parquet(file := io.BytesIO())
+    (previewed,) = site.admin.post("/api/preview?name=a.parquet", content=file.getvalue()).json()
+    site.admin.put("/api/routes/binary/files/a.parquet", content=file.getvalue())
+    assert cells(site, "binary") == previewed["rows"] == [["109f"], [None]]
 
 
 def test_a_file_that_fails_is_no_success_and_is_kept(site):

@@ -75,8 +75,8 @@ def save_draft(given: Drafting, sessions: Pipeline, user: CurrentUser, uploads: 
         saved = saving.save(draft, given.version, first, whole)
     except (RouteError, FileError) as error:
         raise type(error)(in_plain_words(error)) from None
-    shown = {"route": name, "version": saved.file.version, "text": masked(saved.file.text), "notices": saved.notices}
-    shown |= {"upload": None, "receipts": []}
+    shown: dict[str, Any] = {"route": name, "version": saved.file.version, "text": masked(saved.file.text)}
+    shown |= {"notices": saved.notices, "upload": None, "receipts": []}
     try:
         return shown | _loaded(sessions, user, uploads, sample, name) if sample and given.load else shown
     except StreamsError as error:
