@@ -38,12 +38,9 @@ for seed in range(options.first, options.first + options.seeds):
     injected.update(report.faults)
     print(f"seed {seed}: {', '.join(report.faults)}")
     print(f"  {report.records:,} records and {report.replays} finished replays in {time.monotonic() - began:.0f} s")
-    for text in [
-        *(f"{name} ended by itself {count} times" for name, count in report.crashes.items()),
-        *report.problems,
-    ]:
+    for text in report.problems:
         print(f"  {text}")
-    if report.problems or report.crashes:
+    if report.problems:
         print(f"  The logs are in {folder}.")
     else:
         shutil.rmtree(folder)

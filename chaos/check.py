@@ -36,8 +36,9 @@ def problems(url: str, work: Path, inputs: Inputs) -> Iterator[str]:
         if statuses.count("done") + (statuses.count("replaced") if table == "replaced" else 0) < 1:
             yield f"{name} has no good receipt: {[(r[3], r[8]) for r in receipts if r[1] == name]}"
         by_table.setdefault(table, []).extend(records * statuses.count("done") if table == "replaced" else records)
-    if "replaced" in by_table and (done := [r[1] for r in receipts if r[2:4] == ["replaced", "done"]])[1:]:
-        yield f"table replaced has several files at once: {done}"
+    replacing = sorted(r for r in receipts if r[2] == "replaced" and r[3] in ("done", "replaced"))
+    if replacing and [r for r in replacing if r[3] == "done"] != replacing[-1:]:
+        yield f"table replaced does not hold just its latest load: {[(r[1], r[3]) for r in replacing]}"
     for table, records in by_table.items():
         good, bad = [r for r in records if r[2] != BAD_AMOUNT], [r for r in records if r[2] == BAD_AMOUNT]
         yield from _compare(f"rows of {table}", good, query(url, f"SELECT {_VALUES} FROM {table}"))
@@ -67,7 +68,15 @@ def _unbalanced(url: str, table: str, receipts: list[list[Any]], inputs: Inputs)
     for load, file, _, status, read, loaded, rejected, skipped, _ in receipts:
         if read != loaded + rejected + skipped or loaded != counts.get(load, 0):
             yield f"the receipt of {file} says {read} = {loaded} + {rejected} + {skipped} of {counts.get(load)} rows"
-        if table != "lines" and (status == "loading" or (status == "done" and read != len(inputs.files[file]))):
-            yield f"the receipt of {file} is {status}, and has read {read} of {len(inputs.files[file])} records"
-    if table == "lines" and (read := sum(r[4] for r in receipts)) != len(inputs.lines):
-        yield f"the receipts of the lines have read {read} of {len(inputs.lines)}"
+        if table != "lines" and status in ("loading", "done"):
+            yield from _miscounted(file, inputs.files[file], [loaded, rejected, skipped])
+        if table != "lines" and status == "loading":
+            yield f"{file} is still loading"
+    if table == "lines":
+        yield from _miscounted("the lines", inputs.lines, [sum(r[n] for r in receipts) for n in (5, 6, 7)])
+
+
+def _miscounted(what: str, records: list[Record], counts: list[int]) -> Iterator[str]:
+    bad = sum(record[2] == BAD_AMOUNT for record in records)
+    if counts != (expected := [len(records) - bad, bad, 0]):
+        yield f"the receipt of {what} has loaded, rejected and skipped {counts}, not {expected}"

@@ -11,7 +11,7 @@ from pathlib import Path
 from chaos import check
 from chaos.faults import Faults
 from chaos.flow import Flow
-from chaos.rig import Rig, running
+from chaos.rig import STAGES, Rig, running
 
 _RECOVERY_SECONDS = 300
 
@@ -22,18 +22,16 @@ class Report:
     problems: list[str] = field(default_factory=list)
     records: int = 0
     replays: int = 0
-    # Workers that ended by themselves, and had to be started again.
-    crashes: dict[str, int] = field(default_factory=dict)
 
 
 def run(folder: Path, seed: int, faults: int | Sequence[str], guarded: bool = True) -> Report:
-    """`faults` is how many to draw, or their names. Every third seed has three brokers."""
+    """`faults` is a count or names. Even seeds start two of each stage, and every third seed three brokers."""
     report, chance = Report(), random.Random(seed)
     with running(folder, 3 if seed % 3 == 0 else 1) as rig:
         rig.proxy.guarded, flow, injector = guarded, Flow(rig, seed), Faults(rig)
         rig.add("clickhouse")
         _until(lambda: check.query(rig.db_url, "SELECT 1"))
-        for kind in ("ingest", "process", "process", "sink", "in-process"):
+        for kind in (*STAGES * (2 - seed % 2), "in-process"):
             rig.add(kind)
         menu = injector.menu()
         # Whole rounds of the menu, so that no kind is left out by chance.
@@ -49,7 +47,7 @@ def run(folder: Path, seed: int, faults: int | Sequence[str], guarded: bool = Tr
             report.problems += [f"{work.name}: {text}" for text in check.problems(_url(rig, work), work, inputs)]
             report.records += len(inputs.lines) + sum(map(len, inputs.files.values()))
         report.replays = flow.replays_finished
-        report.crashes = {worker.name: worker.crashes for worker in rig.workers if worker.crashes}
+        report.problems += [f"{each.name} ended by itself {each.crashes} times" for each in rig.workers if each.crashes]
     return report
 
 

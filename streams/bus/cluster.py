@@ -20,8 +20,9 @@ from confluent_kafka.cimpl import NewPartitions, NewTopic
 from streams.bus.settings import CONSUMER, client_settings
 from streams.bus.topics import Topics
 from streams.model import limits
-from streams.model.errors import OutageError, RouteError, StreamsError
+from streams.model.errors import FileError, OutageError, RouteError, StreamsError
 from streams.model.plan import LANES
+from streams.model.retry import through_outages
 from streams.routes.options.service import KafkaOptions
 
 Client = TypeVar("Client")
@@ -108,13 +109,17 @@ class Cluster:
         if count:
             request = self._admin.create_partitions([NewPartitions(topic, wanted)], request_timeout=timeout)
         else:
-            replicas = self.options.kafka_replicas or min(len(metadata.brokers), 3)
+            # A broker that is down is not listed, but its replicas are.
+            holders = {
+                n for each in metadata.topics.values() for part in each.partitions.values() for n in part.replicas
+            }
+            replicas = self.options.kafka_replicas or min(len(holders.union(metadata.brokers)), 3)
             new = NewTopic(topic, wanted, replicas, config=self._topic_settings(topic, replicas))
             request = self._admin.create_topics([new], request_timeout=timeout)
         with self.reaching():
             error = failure.args[0] if (failure := request[topic].exception()) else None
             if error and error.code() in _REFUSALS:
-                raise StreamsError(f"Kafka at {self.address} did not set up the topic {topic}: {error.str()}")
+                raise FileError(f"Kafka at {self.address} did not set up the topic {topic}: {error.str()}")
             if error and error.code() not in (KafkaError.TOPIC_ALREADY_EXISTS, KafkaError.INVALID_PARTITIONS):
                 raise KafkaException(error)
         return wanted
@@ -157,6 +162,10 @@ class Cluster:
 
     def lag(self, group: str, is_read: Callable[[str], object]) -> int:
         """How many messages the group has yet to commit, on the topics that it reads."""
+        # A new topic is listed a moment before it answers.
+        return through_outages(lambda: self._lag(group, is_read), TIMEOUT_SECONDS)
+
+    def _lag(self, group: str, is_read: Callable[[str], object]) -> int:
         existing = self.metadata().topics
         places = [TopicPartition(name, n) for name in filter(is_read, existing) for n in existing[name].partitions]
         if not places:

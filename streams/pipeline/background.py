@@ -38,6 +38,10 @@ class Background:
         except Exception as error:
             self._failure = error
 
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
     def check(self) -> None:
         """Raises what ended the work, if anything has."""
         if self._failure:

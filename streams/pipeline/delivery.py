@@ -15,6 +15,8 @@ from streams.store.tallies import Progress
 
 log = logging.getLogger(__name__)
 _SAY_AFTER_SECONDS, _LONGEST_GAP_SECONDS = 4, 12
+# However short the wait is set, no load fails before a dead worker's successor has had its chance.
+_TAKEOVER_SECONDS = 25
 
 
 @dataclass
@@ -41,9 +43,13 @@ class Delivery:
     def deliver(self, shipments: list[Shipment], attempt: int = 0) -> None:
         """Each shipment arrives whole, is closed, or gets a `failure`. Raises OutageError if a stage stays away."""
         late = self._try(shipments, attempt)
-        arrived = None
+        arrived, moved = None, 0.0
         # A file gives the same chunks again. A replay does not, since some of its letters are closed by now.
-        while late and not attempt and arrived != (arrived := [(s.load, s.total.read) for s in late]):
+        while late and not attempt:
+            if arrived != (arrived := [(shipment.load, shipment.total.read) for shipment in late]):
+                moved = time.monotonic()
+            elif time.monotonic() - moved > _TAKEOVER_SECONDS:
+                break
             log.warning("Nothing has arrived for %g seconds. Sending it once more.", self._wait_seconds)
             meters.RESENDS.inc()
             late = self._try(late, attempt)
@@ -71,7 +77,7 @@ class Delivery:
             return not waiting, sum(known.chunks for known in progress.values())
 
         if waiting:
-            self._until(all_arrived)
+            self._until(all_arrived, {shipment.table for shipment in waiting})
         return waiting + [s for s in shipments if s.sent is None and not (s.closed or s.failure)]
 
     def _send(self, shipment: Shipment, attempt: int) -> int | None:
@@ -93,7 +99,7 @@ class Delivery:
 
         for chunk in shipment.chunks():
             due = sent - arrived >= self._transport.window or time.monotonic() - looked > 1
-            if (due and not self._until(has_room)) or shipment.closed:
+            if (due and not self._until(has_room, {shipment.table})) or shipment.closed:
                 return None
             if chunk.number not in known:
                 self._transport.send(chunk)
@@ -130,7 +136,7 @@ class Delivery:
         for shipment in shipments:
             shipment.closed = shipment.load in closed
 
-    def _until(self, check: Callable[[], tuple[bool, int]]) -> bool:
+    def _until(self, check: Callable[[], tuple[bool, int]], tables: set[str]) -> bool:
         """Polls until the check holds. False once its measure of progress has stood still for too long."""
         still, looked, last, pause, said = 0.0, time.monotonic(), None, 0.01, None
         while True:
@@ -140,7 +146,9 @@ class Delivery:
             # A long gap is an outage of the database or a pause of this process, in which nothing could be seen.
             gap, looked = min(time.monotonic() - looked, _LONGEST_GAP_SECONDS), time.monotonic()
             still, last = still + gap if progress == last else 0, progress
-            missing = self._transport.missing_stage() if still > min(_SAY_AFTER_SECONDS, self._wait_seconds) else None
+            missing = None
+            if still > min(_SAY_AFTER_SECONDS, self._wait_seconds):
+                missing = self._transport.missing_stage(tables)
             if still > self._wait_seconds:
                 if missing:
                     raise OutageError(f"{missing}, then run the same command again to resume")
@@ -148,4 +156,4 @@ class Delivery:
             if missing and missing != said:
                 log.warning("Waiting: %s.", said := missing)
             time.sleep(pause)
-            pause = min(pause * 1.3, 0.1 if still < _SAY_AFTER_SECONDS else 0.5)
+            pause = min(pause * 1.3, 0.1 if still < _SAY_AFTER_SECONDS else 1)

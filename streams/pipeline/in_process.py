@@ -46,7 +46,7 @@ class InProcess:
         stored.wait()
         self.check()
 
-    def missing_stage(self) -> None:
+    def missing_stage(self, tables: set[str]) -> None:
         return None
 
     def close(self) -> None:

@@ -1,8 +1,8 @@
 """The long-running commands: all three stages together, or ingest or sink alone."""
 
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import partial
 
 from prometheus_client import REGISTRY
@@ -37,9 +37,8 @@ def run_ingest(
         # Entered first and so ended last: the files in hand need the processors.
         children = stack.enter_context(ExitStack())
         sessions = stack.enter_context(Sessions(catalog, service=True, with_sink=with_sink))
-        session = through_outages(sessions.of)
         here: dict[Stage, bool] = {"ingest": True, "process": not over_kafka, "sink": with_sink or not over_kafka}
-        stack.enter_context(closing(_monitor(session, [stage for stage in here if here[stage]])))
+        session = stack.enter_context(_monitored(sessions, [stage for stage in here if here[stage]]))
         REGISTRY.register(StatusExporter(session))
         checks = [session.transport.check]
         if front:
@@ -65,17 +64,22 @@ def run_ingest(
 def run_sink(catalog: Catalog) -> None:
     from streams.pipeline.kafka import sink
 
-    with Sessions(catalog, service=True) as sessions, stop_on_signal() as stop:
-        session = through_outages(sessions.of)
+    with Sessions(catalog, service=True) as sessions, _monitored(sessions, ["sink"]) as session:
         cluster, store = session.cluster, session.store
+        # Before the signals are caught, since there is nothing to finish yet.
+        through_outages(lambda: cluster.partitions(cluster.topics.dead))
         log.info("Storing rows from Kafka at %s in ClickHouse at %s.", cluster.address, store.database.place)
-        with closing(_monitor(session, ["sink"])):
+        with stop_on_signal() as stop:
             sink.run_sink(cluster, store, stop)
 
 
-def _monitor(session: Session, stages: Sequence[Stage]) -> Monitor:
-    probe = partial(session.store.database.run_once, "SELECT 1")
-    return Monitor(session.catalog.defaults(), stages, session.board, probe, session.store.id)
+@contextmanager
+def _monitored(sessions: Sessions, stages: Sequence[Stage]) -> Iterator[Session]:
+    """Waits for the database, and answers health checks meanwhile."""
+    with closing(Monitor(sessions.catalog.defaults(), stages)) as monitor:
+        session = through_outages(sessions.of)
+        monitor.watch(session.board, partial(session.store.database.run_once, "SELECT 1"), session.store.id)
+        yield session
 
 
 def _report(result: Result) -> None:

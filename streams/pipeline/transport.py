@@ -15,8 +15,8 @@ class Transport(Protocol):
     def flush(self) -> None:
         """Returns once everything sent is out of this process's hands."""
 
-    def missing_stage(self) -> str | None:
-        """Why nothing can arrive, and the remedy, if a stage has no worker."""
+    def missing_stage(self, tables: set[str]) -> str | None:
+        """Why nothing can arrive in these tables, and the remedy, if a stage has no worker or has to wait."""
 
     def check(self) -> None:
         """Raises what stopped a stage that runs in this process."""

@@ -162,9 +162,9 @@ class Catalog:
         return documents.read_text(path).strip() or None
 
     @contextmanager
-    def locked(self, subject: str) -> Iterator[None]:
-        """Keeps out the threads and processes that share this work folder and ask for the same subject."""
+    def locked(self, subject: str, wait: bool = True) -> Iterator[None]:
+        """Keeps out the threads and processes that share this work folder. Raises BlockingIOError, or waits."""
         (folder := self.root / ".locks").mkdir(parents=True, exist_ok=True)
         with (folder / hashlib.sha256(subject.encode()).hexdigest()[:16]).open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
             yield

@@ -25,7 +25,8 @@ from streams.store.sharing import Holder, hold_or_join
 
 Result = TypeVar("Result")
 # The driver would log each error that we go on to handle.
-logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)
+for _library in ("clickhouse_connect", "urllib3"):
+    logging.getLogger(_library).setLevel(logging.CRITICAL)
 
 
 class Database:

@@ -18,6 +18,8 @@ from streams.store.schema import AUDIT, LOADS, receipts
 # No row of such a load may be in its table.
 CLOSED = sql.values(status.value for status in (Status.FAILED, Status.REPLACED, Status.UNDONE))
 _LIVE = "status IN ('loading', 'done')"
+_UNTIDY = "publishing OR (status != 'loading' AND NOT cleared)"
+_LEFT_SECONDS, _STATUS_SHIFT = 30, 56
 _parse_plan = lru_cache(maxsize=512)(Plan.model_validate_json)
 
 
@@ -79,7 +81,7 @@ _SCHEMA = {name: _DTYPES.get(field.annotation, pl.String()) for name, field in E
 
 def _frame(entries: Sequence[Entry]) -> pl.DataFrame:
     # The status comes first in the revision, so a late writer cannot move it back.
-    revisions = [(list(Status).index(entry.status) << 56) + time.time_ns() // 1000 for entry in entries]
+    revisions = [(list(Status).index(entry.status) << _STATUS_SHIFT) + time.time_ns() // 1000 for entry in entries]
     frame = pl.DataFrame([entry.model_dump() for entry in entries], schema=_SCHEMA)
     return frame.with_columns(revision=pl.Series(revisions))
 
@@ -115,9 +117,15 @@ class Ledger:
     def live(self, table: str) -> list[Entry]:
         return self._entries(f"table = {sql.value(table)} AND {_LIVE}")
 
-    def untidy(self) -> list[Entry]:
+    def untidy(self, table: str) -> list[Entry]:
         """Loads that have ended or are publishing, and whose last steps no one has finished yet."""
-        return self._entries("publishing OR (status != 'loading' AND NOT cleared)")
+        return self._entries(f"table = {sql.value(table)} AND ({_UNTIDY})")
+
+    def untidy_tables(self, own: Iterable[str]) -> list[str]:
+        """Those of `own` that have such loads, and any other whose loads have been left so for a while."""
+        left = f"revision % {1 << _STATUS_SHIFT} < {(time.time_ns() // 1000) - _LEFT_SECONDS * 10**6}"
+        chosen = f"({_UNTIDY}) AND (table IN {sql.values(own)} OR {left})"
+        return [row["table"] for row in self._database.rows(f"SELECT DISTINCT table FROM {LOADS} FINAL WHERE {chosen}")]
 
     def register(self, entries: Sequence[Entry], force: bool = False) -> list[Entry]:
         """Gives each entry an id above all earlier ones.

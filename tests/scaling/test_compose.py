@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 from collections import defaultdict
@@ -126,7 +127,7 @@ def test_the_manifests_name_real_commands_and_options():
 
 
 def test_workers_join_leave_and_die_in_the_middle_of_a_load(stack):
-    streams, rows = stack.streams, 40_000
+    streams, rows = stack.streams, 10_000
     streams.route("churn", ROUTE)
     stack.proxy.delay_seconds = 0.1
     streams.drop("churn.csv", numbered(rows) + "bad,row\n")
@@ -169,22 +170,30 @@ def test_a_busy_or_dropped_table_holds_up_no_other_route(stack):
         streams.route(name, ROUTE)
         stack.send_lines(name, 0, 10)
     wait_for(lambda: [exact(streams, name) for name in ("busy", "dropped", "fine")] == [10] * 3)
-    # With one part allowed and no merges, ClickHouse refuses every insert as "too many parts".
-    streams.sql("ALTER TABLE busy MODIFY SETTING parts_to_throw_insert = 1")
+    streams.route("staged", f"{ROUTE}maxRejects: 1")
+    streams.load("staged.csv", numbered(1))
+    # With one part allowed, ClickHouse refuses every insert as "too many parts".
+    for table in ("busy", "staged"):
+        streams.sql(f"ALTER TABLE {table} MODIFY SETTING parts_to_throw_insert = 1")
     streams.sql("DROP TABLE dropped")
     for name in ("busy", "dropped", "fine"):
         stack.send_lines(name, 10, 10)
     streams.drop("busy.csv", numbered(500, 100))
     wait_for(lambda: any(receipt["file"] == "busy.csv" for receipt in streams.receipts()))
+    streams.drop("staged.csv", numbered(5, 1000))
+    wait_for(lambda: any((r["file"], r["loaded"]) == ("staged.csv", 5) for r in streams.receipts()))
+    wait_for(lambda: metric(stack.metrics("sink"), 'streams_held{table="busy"'))
     streams.drop("fine.csv", numbered(500, 100))
     wait_for(lambda: exact(streams, "fine") == 520)
     assert exact(streams, "busy") == 10
-    streams.sql("ALTER TABLE busy RESET SETTING parts_to_throw_insert")
-    wait_for(lambda: (exact(streams, "busy"), exact(streams, "dropped")) == (520, 10))
+    wait_for(lambda: exact(streams, "dropped") == 10)
+    for table in ("busy", "staged"):
+        streams.sql(f"ALTER TABLE {table} RESET SETTING parts_to_throw_insert")
+    wait_for(lambda: (exact(streams, "busy"), exact(streams, "staged")) == (520, 6))
 
 
 def test_ingest_runs_only_so_far_ahead_and_sends_lost_chunks_again(stack):
-    streams, rows = stack.streams, 30_000
+    streams, rows = stack.streams, 13_000
     for name in ("lost", "lostlines"):
         streams.route(name, ROUTE)
     wait_for(lambda: stages(streams)["process"]["lag"] == 0)
@@ -192,7 +201,7 @@ def test_ingest_runs_only_so_far_ahead_and_sends_lost_chunks_again(stack):
     stack.send_lines("lostlines", 0, 100)
     streams.drop("lost.csv", numbered(rows))
     wait_for(lambda: stages(streams)["process"]["lag"] > 32)
-    # The file has over 200 chunks.
+    # The file has about 100 chunks.
     assert stages(streams)["process"]["lag"] <= 65
     assert [load["file"] for load in streams.run("status", "--json").objects[0]["loads"]] == ["lost.csv"]
     wait_for(lambda: metric(stack.metrics("ingest"), 'streams_records_total{route="lostlines"') == 100)
@@ -203,16 +212,28 @@ def test_ingest_runs_only_so_far_ahead_and_sends_lost_chunks_again(stack):
     wait_for(lambda: "lost.csv" in streams.names("archive"))
 
 
-def test_lines_that_kafka_dropped_unread_are_reported(stack):
-    streams = stack.streams
+def test_lines_that_kafka_dropped_unread_are_reported_and_a_new_topic_is_read_from_its_start(stack):
+    streams, topic = stack.streams, "streams.lines.expired"
     streams.route("expired", ROUTE)
     stack.send_lines("expired", 0, 5)
     wait_for(lambda: exact(streams, "expired") == 5 and stages(streams)["ingest"]["lag"] == 0)
-    stack.scale(ingest=0)
-    stack.send_lines("expired", 5, 5)
-    stack.lose("streams.lines.expired")
-    stack.send_lines("expired", 10, 5)
-    stack.scale(ingest=1)
-    wait_for(lambda: exact(streams, "expired") == 10)
-    (receipt,) = streams.run("audit", "--json", "--route", "expired").objects
-    assert "dropped offsets 1 to 1" in receipt["notices"][0]
+    (ingest,) = stack.running["ingest"]
+    ingest.send_signal(signal.SIGSTOP)
+    # The first may reach the paused process, as the answer to a fetch that it has asked for.
+    for first in (5, 10):
+        stack.send_lines("expired", first, 5)
+    stack.lose(topic)
+    stack.send_lines("expired", 15, 5)
+    ingest.send_signal(signal.SIGCONT)
+    (notice,) = wait_for(lambda: streams.run("audit", "--json", "--route", "expired").objects[0]["notices"])
+    gone = {"Kafka dropped offsets 2 to 2 before they were stored.": 5}.get(notice, 10)
+    assert "to 2 before" in notice
+    wait_for(lambda: exact(streams, "expired") == 20 - gone)
+
+    admin = AdminClient({"bootstrap.servers": stack.kafka})
+    ingest.send_signal(signal.SIGSTOP)
+    admin.delete_topics([topic])[topic].result()
+    for first in range(100, 106):
+        stack.send_lines("expired", first, 1)
+    ingest.send_signal(signal.SIGCONT)
+    wait_for(lambda: exact(streams, "expired") == 26 - gone)

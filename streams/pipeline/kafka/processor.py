@@ -50,9 +50,10 @@ def run_processor(options: Route, find_key: Callable[[], Key | None], parent: in
 
     asyncio.set_event_loop(loop := asyncio.new_event_loop())
     with (
-        closing(Monitor(options, ["process"], KafkaBoard(cluster), probe)),
+        closing(Monitor(options, ["process"])) as monitor,
         tempfile.TemporaryDirectory(prefix="streams-faust-") as folder,
     ):
+        monitor.watch(KafkaBoard(cluster), probe)
         through_outages(lambda: [cluster.partitions(topic) for topic in (topics.files, topics.live)])
         app = _app(options, topics.processors, folder)
 

@@ -56,6 +56,7 @@ class _Sink:
     def start_afresh(self, source: Consumer, assigned: list[TopicPartition]) -> None:
         """What was held is not committed, and so comes again."""
         self._held = []
+        meters.HELD.clear()
         source.resume(assigned)
 
     def step(self) -> None:
@@ -120,6 +121,9 @@ class _Sink:
 
     def _hold(self, waiting: list[_Taken], outage: OutageError | None) -> None:
         self._held += waiting
+        meters.HELD.clear()
+        for outcome in (held.outcome for held in self._held if held.outcome):
+            meters.HELD.labels(outcome.plan.table).inc()
         if waiting:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
         paused, assigned = {held.topic for held in self._held}, self._source.assignment()

@@ -12,8 +12,9 @@ from streams.model.chunk import Chunk
 from streams.model.errors import OutageError
 from streams.model.retry import through_outages
 from streams.pipeline.background import Background
+from streams.pipeline.kafka.board import KafkaBoard
 from streams.pipeline.kafka.sink import run_sink
-from streams.pipeline.monitoring.meters import count
+from streams.pipeline.monitoring import beats, meters
 from streams.store.store import Store
 
 # Small chunks are published together, since each round trip to the broker costs a few milliseconds.
@@ -39,7 +40,7 @@ class OverKafka:
         message = messages.from_chunk(chunk, self._topics)
         # The sooner the topic exists, the sooner the sinks find it.
         through_outages(lambda: self._cluster.partitions(self._topics.rows(message.key)), self._patience_seconds)
-        count("ingest", chunk.plan.route, chunk.records.frame.height)
+        meters.count("ingest", chunk.plan.route, chunk.records.frame.height)
         with self._sending:
             self._unsent.append(message)
             if sum(len(unsent.value) for unsent in self._unsent) >= _TOGETHER_BYTES or len(self._unsent) >= 32:
@@ -54,7 +55,7 @@ class OverKafka:
         if self._sink:
             self._sink.check()
 
-    def missing_stage(self) -> str | None:
+    def missing_stage(self, tables: set[str]) -> str | None:
         self.check()
         address = self._cluster.address
         try:
@@ -64,6 +65,11 @@ class OverKafka:
                 )
             if not self._sink and self._cluster.members(self._topics.sinks(self._store.id)) == 0:
                 return f"no sink is running for this database. Start one with `streams sink --kafka {address}`"
+            present = beats.present(KafkaBoard(self._cluster), self._store.id)
+            if held := tables.intersection(
+                [*meters.held_tables(), *(table for beat in present for table in beat.held)]
+            ):
+                return f"ClickHouse does not take rows for {min(held)} just now. See the sink's log"
         except OutageError as error:
             return str(error)
         return None

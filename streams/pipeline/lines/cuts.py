@@ -13,6 +13,7 @@ from streams.store.store import Store
 
 # Kafka takes a note of 4,096 bytes with an offset, and a cut needs fewer than 40.
 _MOST_CUTS, _MOST_BYTES = 64, 48 << 20
+_CUTS_A_QUERY = 500
 
 
 @dataclass
@@ -26,12 +27,16 @@ class Cut:
     stored: bool = False
 
 
-def note_of(cuts: list[Cut]) -> str:
-    return " ".join(f"{cut.end} {cut.load}" for cut in cuts)
+def note_of(cuts: list[Cut], topic_id: str) -> str:
+    return " ".join([*(f"{cut.end} {cut.load}" for cut in cuts), topic_id])
 
 
-def from_note(offset: int, note: str | None) -> list[Cut]:
-    numbers = list(map(int, (note or "").split()))
+def from_note(offset: int, note: str | None, topic_id: str) -> list[Cut] | None:
+    """None if nothing is committed for this topic. An offset that an operator has set has no note."""
+    words = (note or "").split()
+    if offset < 0 or (len(words) % 2 and words.pop() != topic_id):
+        return None
+    numbers = list(map(int, words))
     spans = pairwise([offset, *numbers[::2]])
     return [Cut(start, end, load) for (start, end), load in zip(spans, numbers[1::2], strict=True)]
 
@@ -44,7 +49,12 @@ def has_room(cuts: list[Cut]) -> bool:
 def mark_stored(store: Store, cuts: list[Cut]) -> None:
     """A cut is stored once its tally is, which follows its rows, and its dead letters, which travel apart."""
     waiting = [cut for cut in cuts if not cut.stored]
-    rejected = store.tallies.rejected((cut.load, cut.start) for cut in waiting) if waiting else {}
+    for first in range(0, len(waiting), _CUTS_A_QUERY):
+        _mark(store, waiting[first : first + _CUTS_A_QUERY])
+
+
+def _mark(store: Store, waiting: list[Cut]) -> None:
+    rejected = store.tallies.rejected((cut.load, cut.start) for cut in waiting)
     tallied = [(cut, rejected[cut.load, cut.start]) for cut in waiting if (cut.load, cut.start) in rejected]
     spans = [(cut.load, cut.start << POSITION_BITS, cut.end << POSITION_BITS) for cut, count in tallied if count]
     letters = iter(store.dead_letters.arrived_within(spans))

@@ -1,5 +1,6 @@
 """A load that has no file: its plan follows the route, and its chunks come for as long as there are lines."""
 
+import threading
 import time
 from datetime import UTC, datetime
 
@@ -41,6 +42,8 @@ class EndlessLoad:
     def __init__(self, session: Session, entry: Entry) -> None:
         self._session, self.entry, self.plan = session, entry, entry.parsed_plan
         self._looked = time.monotonic()
+        # New columns may be absorbed on a thread of their own.
+        self._changing = threading.Lock()
 
     @property
     def is_outdated(self) -> bool:
@@ -56,28 +59,44 @@ class EndlessLoad:
 
     def follow_table(self) -> None:
         """Makes a dropped table again. The plan changes only if the table would not take its rows."""
+        table = self._session.store.tables.describe(self.entry.table)
+        if (
+            table
+            and self.plan.column_types.keys() <= table.types.keys()
+            and table.has_constraints <= self.plan.refusable
+        ):
+            return
         plan = replaying.plan_now(self._session, self.entry, self._file())
-        if not self.plan.column_types.items() <= plan.column_types.items() or plan.refusable != self.plan.refusable:
+        if table or not self.plan.column_types.items() <= plan.column_types.items():
             self._adopt(plan)
 
     def _adopt(self, plan: Plan) -> None:
-        self._keep(self.entry.model_copy(update={"plan": plan.model_dump_json(), "route_version": plan.route_version}))
+        self._keep(plan=plan.model_dump_json(), route_version=plan.route_version)
+
+    def note(self, notice: str) -> None:
+        if notice not in self.entry.notices:
+            self._keep(notices=[*self.entry.notices, notice])
+
+    @property
+    def may_have_new_columns(self) -> bool:
+        """Whether its records name their own fields, and it is time to look again."""
+        return not self.plan.dialect.get("fields") and time.monotonic() - self._looked >= _LOOK_SECONDS
 
     def absorb_new_columns(self, at_once: bool = False) -> None:
         """Gives new keys their columns, and loads the records that were rejected for them."""
-        if not at_once and (self.plan.dialect.get("fields") or time.monotonic() - self._looked < _LOOK_SECONDS):
+        if not (at_once or self.may_have_new_columns):
             return
         self._looked = time.monotonic()
         waiting = Selection(loads=[self.entry.load], cause=Cause.NEW_COLUMN.value)
-        if self._session.catalog.get(
-            self.entry.route
-        ).route.new_columns == "add" and self._session.store.dead_letters.counts(waiting):
-            notices = replaying.absorb_new_columns(self._session, self.entry).notices
-            self._keep(self.entry.model_copy(update={"notices": notices}))
+        adds = self._session.catalog.get(self.entry.route).route.new_columns == "add"
+        if adds and self._session.store.dead_letters.counts(waiting):
+            for notice in replaying.absorb_new_columns(self._session, self.entry).notices:
+                self.note(notice)
 
-    def _keep(self, entry: Entry) -> None:
-        self._session.store.ledger.update([entry])
-        self.entry, self.plan = entry, entry.parsed_plan
+    def _keep(self, **changes: object) -> None:
+        with self._changing:
+            self._session.store.ledger.update([entry := self.entry.model_copy(update=changes)])
+            self.entry, self.plan = entry, entry.parsed_plan
 
     def plan_for_chunk(self) -> Plan:
         """`loadTime` is when a chunk was cut, since the load itself may have begun months ago."""

@@ -21,8 +21,9 @@ CUT_BYTES = 4 << 20
 
 
 class Intake:
-    def __init__(self, session: Session, route: str, topic: str, partition: int) -> None:
+    def __init__(self, session: Session, route: str, topic: str, partition: int, topic_id: str) -> None:
         self._session, self._route, self._topic, self._partition = session, route, topic, partition
+        self.topic_id = topic_id
         self.loads: dict[int, EndlessLoad] = {}
         # By the dialect that the producer sent, or else by the route's version.
         self._known: dict[str, int] = {}
@@ -49,7 +50,7 @@ class Intake:
         file = routing.current(session.catalog, name, describe)
         dialect = _sent_dialect(sent) or dialects.of_route(file, legible)
         layout = dialect.model_dump_json(include={"format", "delimiter", "fields", "regex", "log_pattern", "edges"})
-        identity = f"{session.cluster.topic_id(self._topic)} {self._partition} {name} {layout}"
+        identity = f"{self.topic_id} {self._partition} {name} {layout}"
         session.cluster.partitions(session.cluster.topics.rows(name))
         digest = hashlib.sha256(identity.encode()).hexdigest()
         return endless.start(session, file, source, dialect, digest, self._partition % LANES).load

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
 
@@ -11,8 +11,10 @@ from streams.bus import messages
 from streams.bus.cluster import TIMEOUT_SECONDS
 from streams.bus.publisher import Publisher
 from streams.model.chunk import Chunk
+from streams.pipeline.background import Background
 from streams.pipeline.lines import cuts
 from streams.pipeline.lines.cuts import Cut
+from streams.pipeline.lines.endless import EndlessLoad
 from streams.pipeline.lines.intake import CUT_BYTES, Intake, next_cut, offset_of
 from streams.pipeline.monitoring import meters
 from streams.pipeline.session import Session
@@ -30,7 +32,8 @@ class Partition:
     ) -> None:
         self._session, self._source, self._publisher = session, source, publisher
         self.topic, self._number = at.topic, at.partition
-        self._intake = Intake(session, route, at.topic, at.partition)
+        self._route, self._intake = route, Intake(session, route, at.topic, at.partition, "")
+        self._absorbing: Background | None = None
         self.waiting: list[Message] = []
         self.cuts: list[Cut] = []
         # Where the committed cuts have not been read yet, no message can be placed.
@@ -48,8 +51,16 @@ class Partition:
             pass
         if self.cuts and time.monotonic() > self._resend_at:
             self._resend()
-        for load in self._intake.loads.values():
-            load.absorb_new_columns()
+        self._absorb_new_columns()
+
+    def _absorb_new_columns(self) -> None:
+        """On a thread, since it waits for a replay to arrive, and other routes' lines must not."""
+        if self._absorbing and not self._absorbing.is_running:
+            ended, self._absorbing = self._absorbing, None
+            ended.check()
+        due = [load for load in self._intake.loads.values() if load.may_have_new_columns]
+        if due and not self._absorbing:
+            self._absorbing = Background("new columns", lambda stop: due[0].absorb_new_columns())
 
     def limit_memory(self) -> None:
         if not self._recovered:
@@ -64,27 +75,30 @@ class Partition:
         return TopicPartition(self.topic, self._number, offset, note)
 
     def _recover(self) -> None:
+        topic_id = self._session.cluster.topic_id(self.topic)
         (committed,) = self._source.committed([self._at()], TIMEOUT_SECONDS)
-        first = self._source.get_watermark_offsets(self._at(), TIMEOUT_SECONDS)[0]
         if committed.error:
             raise KafkaException(committed.error)
-        self.cuts = cuts.from_note(committed.offset, committed.metadata)
+        first, noted = self._first_offset(), cuts.from_note(committed.offset, committed.metadata, topic_id)
+        self.cuts, offset = (noted, committed.offset) if noted is not None else ([], first)
         cuts.mark_stored(self._session.store, self.cuts)
-        stored = list(takewhile(lambda cut: cut.stored, self.cuts))
-        if 0 <= (needed := stored[-1].end if stored else committed.offset) < first:
-            self._report_gone(needed, first)
-        for cut in self.cuts:
-            cut.stored |= cut.end <= first
+        self._intake = Intake(self._session, self._route, self.topic, self._number, topic_id)
         # What was fetched so far may be from before the partition last changed hands.
-        self._source.seek(self._at(max(committed.offset, first)))
-        self.waiting, self._next, self._recovered = [], self.cuts[-1].end if self.cuts else 0, True
+        self._source.seek(self._at(max(offset, first)))
+        self.waiting, self._next, self._recovered = [], self.cuts[-1].end if self.cuts else offset, True
 
-    def _report_gone(self, start: int, end: int) -> None:
-        notice = f"Kafka dropped offsets {start} to {end - 1} before they were stored. Raise the topic's retention."
-        log.error("%s[%d]: %s", self.topic, self._number, notice)
-        ledger = self._session.store.ledger
-        own = [entry for entry in ledger.unfinished() if entry.file == f"{self.topic}[{self._number}]"]
-        ledger.update([e.model_copy(update={"notices": [*e.notices, notice]}) for e in own if notice not in e.notices])
+    def _first_offset(self) -> int:
+        return self._source.get_watermark_offsets(self._at(), TIMEOUT_SECONDS)[0]
+
+    def _report_gaps(self, load: EndlessLoad, start: int, offsets: list[int]) -> None:
+        """Compaction and transactions leave gaps too, but those lie above the partition's first offset."""
+        if offsets[-1] - start + 1 > len(offsets):
+            first = self._first_offset()
+            for before, after in pairwise([start - 1, *offsets]):
+                if before + 1 < after <= first:
+                    notice = f"Kafka dropped offsets {before + 1} to {after - 1} before they were stored."
+                    log.error("%s[%d]: %s Raise the topic's retention.", self.topic, self._number, notice)
+                    load.note(notice)
 
     @property
     def _unread(self) -> Cut | None:
@@ -96,7 +110,9 @@ class Partition:
         if offset_of(self.waiting[-1]) < cut.end - 1:
             self._drop_before(cut.start)
             return False
-        if own := [message for message in self.waiting if cut.start <= offset_of(message) < cut.end]:
+        own = [message for message in self.waiting if cut.start <= offset_of(message) < cut.end]
+        self._report_gaps(self._intake.load(cut.load), cut.start, list(map(offset_of, own)) or [cut.end])
+        if own:
             self._send(cut, own)
         else:
             cut.stored = True
@@ -104,8 +120,14 @@ class Partition:
         return True
 
     def _new_cut(self) -> bool:
+        if not cuts.has_room(self.cuts):
+            return False
+        if self._session.cluster.topic_id(self.topic) != self._intake.topic_id:
+            log.warning("%s was deleted and made again. It is read from its start.", self.topic)
+            self._recovered = False
+            return False
         self._drop_before(self._next)
-        if not self.waiting or not cuts.has_room(self.cuts):
+        if not self.waiting:
             return False
         own, load = next_cut(self.waiting), self._intake.load_for(self.waiting)
         if self.cuts and load.is_outdated:
@@ -114,6 +136,7 @@ class Partition:
         if not self.cuts:
             load.follow_route()
             self._expect_progress()
+        self._report_gaps(load, self._next, list(map(offset_of, own)))
         start = self.cuts[-1].end if self.cuts else offset_of(own[0])
         cut = Cut(start, offset_of(own[-1]) + 1, load.entry.load)
         self._commit([*self.cuts, cut], cut.end)
@@ -144,7 +167,7 @@ class Partition:
 
     def _commit(self, open_cuts: list[Cut], end: int) -> None:
         """Raises if the partition is no longer ours, which keeps a paused instance from making a cut of its own."""
-        place = self._at(open_cuts[0].start if open_cuts else end, cuts.note_of(open_cuts))
+        place = self._at(open_cuts[0].start if open_cuts else end, cuts.note_of(open_cuts, self._intake.topic_id))
         for result in self._source.commit(offsets=[place], asynchronous=False):
             if result.error:
                 raise KafkaException(result.error)
@@ -154,14 +177,15 @@ class Partition:
         self._resend_at = time.monotonic() + self._patience_seconds
 
     def _resend(self) -> None:
-        if missing := self._session.transport.missing_stage():
+        loads = [self._intake.load(load) for load in {cut.load for cut in self.cuts}]
+        if missing := self._session.transport.missing_stage({load.plan.table for load in loads}):
             log.warning("Lines on %s wait: %s.", self.topic, missing)
             self._expect_progress(self._patience_seconds)
             return
         log.warning("Lines from %s have not arrived. Sending them once more.", self.topic)
         meters.RESENDS.inc()
         self._expect_progress(min(2 * self._patience_seconds, _LAST_RESEND_SECONDS))
-        for load in map(self._intake.load, {cut.load for cut in self.cuts}):
+        for load in loads:
             load.follow_table()
         for cut in self.cuts:
             if cut.records:

@@ -92,7 +92,7 @@ def store_batch(sessions: Sessions, name: str, given: Fetched) -> Result:
         session.delivery.deliver([shipment := Shipment(entry.load, load.plan.table, chunks)])
     if shipment.failure:
         session.store.ledger.update([entry.ended(Status.FAILED, shipment.failure)])
-        finishing.tidy(session)
+        finishing.tidy(session, routed.file.table)
         return _result(session, entry, routed)
     return _finished(session, load, routed)
 

@@ -5,11 +5,11 @@ The ledger says what is to be done before it is done, so any process can finish 
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from itertools import groupby
 
-from streams.model.errors import StreamsError
+from streams.model.errors import OutageError, StreamsError
 from streams.model.receipt import Status
 from streams.pipeline.session import Session
 from streams.routes.options import Route, parse_age
@@ -30,20 +30,25 @@ def finish(session: Session, entries: list[Entry]) -> None:
     session.store.ledger.update([*staged, *_with_displaced(session, direct)])
 
 
-def tidy(session: Session) -> None:
-    """Publishes the loads that are ready for it, and removes what closed loads have left behind."""
-    store = session.store
-    untidy = store.ledger.untidy()
-    for table in {entry.table for entry in untidy}:
-        with session.catalog.locked(f"table {table}"), _left_for_later(table):
-            ready = [entry for entry in store.ledger.untidy() if entry.table == table and entry.publishing]
-            for _, together in groupby(ready, lambda entry: entry.staging):
-                _publish(session, list(together))
-            _clear(
-                session,
-                table,
-                [entry for entry in store.ledger.untidy() if entry.table == table and not entry.publishing],
-            )
+def tidy(session: Session, *own: str) -> None:
+    """Publishes the loads that are ready for it, and removes what closed loads have left behind.
+
+    It waits for the caller's `own` tables. What a dead process has left of others is done only if it can be at once.
+    """
+    for table in session.store.ledger.untidy_tables(own):
+        if table in own:
+            _tidy_table(session, table, wait=True)
+            continue
+        with suppress(BlockingIOError, OutageError), session.store.database.patience(0):
+            _tidy_table(session, table, wait=False)
+
+
+def _tidy_table(session: Session, table: str, wait: bool) -> None:
+    ledger = session.store.ledger
+    with session.catalog.locked(f"table {table}", wait), _left_for_later(table):
+        for _, together in groupby([entry for entry in ledger.untidy(table) if entry.publishing], lambda e: e.staging):
+            _publish(session, list(together))
+        _clear(session, table, [entry for entry in ledger.untidy(table) if not entry.publishing])
 
 
 def sweep(session: Session) -> None:
@@ -163,7 +168,7 @@ def undo(session: Session, load: int) -> None:
         if entry.status != Status.UNDONE:
             _check_undoable(session, entry)
             ledger.update([entry.ended(Status.UNDONE, "taken back with `streams undo`")])
-    tidy(session)
+    tidy(session, entry.table)
     if not ledger.get([load])[load].cleared:
         raise StreamsError(
             f"Load {load} is closed, but its rows are still in {entry.table}. Each later load tries again"

@@ -41,7 +41,7 @@ class Owner:
     def load(self, jobs: list[Job]) -> None:
         """Gives each job its receipt, except those that replace a table: they wait for `replace_tables`."""
         self._watcher(jobs[0].entry.file, 0, 0)
-        finishing.tidy(self._session)
+        finishing.tidy(self._session, *{job.entry.table for job in jobs})
         self._planner.plan(jobs)
         jobs = [job for job in jobs if not job.route_only or job.entry.status == Status.FAILED]
         self._register(jobs)
@@ -155,7 +155,7 @@ class Owner:
         if not jobs:
             return
         finishing.finish(self._session, [job.entry for job in jobs if job.is_open])
-        finishing.tidy(self._session)
+        finishing.tidy(self._session, *{job.entry.table for job in jobs})
         receipts = {
             receipt.load: receipt for receipt in self._store.ledger.receipts(loads=[j.entry.load for j in jobs])
         }

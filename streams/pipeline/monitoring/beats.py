@@ -25,6 +25,8 @@ class Beat(BaseModel):
     # Records a second, for each stage that it runs. The last beat of a process that stops has none.
     rates: dict[Stage, float]
     waiting: dict[Stage, int]
+    # The tables that it has rows for, and cannot write to.
+    held: list[str]
     trouble: str | None
 
 

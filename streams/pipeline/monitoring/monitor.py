@@ -26,28 +26,26 @@ _SAY_AFTER_SECONDS, _STUCK_SECONDS = 15, 30
 
 
 class Monitor:
-    def __init__(
-        self,
-        options: ServiceOptions,
-        stages: Sequence[Stage],
-        board: Board,
-        probe: Callable[[], object],
-        destination: str | None = None,
-    ) -> None:
-        """`probe` raises a StreamsError while the process cannot do its work."""
-        self._stages, self._board, self._probe, self._destination = stages, board, probe, destination
+    def __init__(self, options: ServiceOptions, stages: Sequence[Stage]) -> None:
+        """It answers at once, and as unhealthy until `watch` is called."""
+        self._stages = stages
         self._name = f"{options.instance_name or socket.gethostname()}/{os.getpid()}"
         self._totals: deque[tuple[float, list[float]]] = deque(maxlen=_RATE_BEATS + 1)
-        self._trouble: str | None = "It is starting"
+        self._trouble: str | None = "It is starting, or waits for Kafka or ClickHouse"
         self._probed = time.monotonic()
         self._server = _Server(options.metrics_host, options.metrics_port, lambda: self.trouble)
         meters.HEALTHY.set_function(lambda: self.trouble is None)
         log.info("Health and metrics: %s/health and /metrics", self._server.url)
+        self._beating: Background | None = None
+
+    def watch(self, board: Board, probe: Callable[[], object], destination: str | None = None) -> None:
+        """`probe` raises a StreamsError while the process cannot do its work."""
+        self._board, self._probe, self._destination = board, probe, destination
         self._beating = Background("heartbeat", self._keep_beating)
 
     @property
     def trouble(self) -> str | None:
-        stuck = time.monotonic() - self._probed > _STUCK_SECONDS
+        stuck = self._trouble is None and time.monotonic() - self._probed > _STUCK_SECONDS
         return f"Its own check has had no answer for {_STUCK_SECONDS} seconds" if stuck else self._trouble
 
     def _keep_beating(self, stop: threading.Event) -> None:
@@ -78,12 +76,14 @@ class Monitor:
             metrics_url=f"{self._server.url}/metrics",
             rates=rates,
             waiting={stage: int(meters.total(meters.WAITING, stage)) for stage in rates},
+            held=meters.held_tables(),
             trouble=trouble,
         )
         self._board.post(beat)
 
     def close(self) -> None:
-        self._beating.close(seconds=2)
+        if self._beating:
+            self._beating.close(seconds=2)
         self._server.shutdown()
         self._server.server_close()
 

@@ -93,11 +93,11 @@ class Query:
 
     def _settled(self, session: Session) -> list[Entry]:
         """Ends what a dead process left: its staged rows are published if they were complete, or else removed."""
-        finishing.tidy(session)
+        finishing.tidy(session, self.file.table)
         reads = reads_of(session.store, self.address, self.file.name, self.file.table)
         reason = "it was interrupted, and a later read took its place"
         session.store.ledger.update([e.ended(Status.FAILED, reason) for e in reads if e.status == Status.LOADING])
-        finishing.tidy(session)
+        finishing.tidy(session, self.file.table)
         return [entry for entry in reads if entry.status != Status.LOADING]
 
 
