@@ -22,10 +22,10 @@ def own_folder(name: str) -> Iterator[Path]:
 def serving(command: list, folder: Path, is_ready: Callable[[], object], **popen) -> Iterator[None]:
     """`is_ready` is false or raises OSError until the server serves. It ends with the block, children and all."""
     log = folder / "server.log"
+    # It also ends if the tests are killed.
+    words = ["setpriv", "--pdeathsig", "KILL", *map(str, command)]
     with log.open("w") as output:
-        process = subprocess.Popen(
-            list(map(str, command)), stdout=output, stderr=output, cwd=folder, process_group=0, **popen
-        )
+        process = subprocess.Popen(words, stdout=output, stderr=output, cwd=folder, process_group=0, **popen)
     try:
         deadline = time.monotonic() + 180
         while not _holds(is_ready):
