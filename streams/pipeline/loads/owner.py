@@ -185,6 +185,6 @@ class Owner:
 
 def _check_unchanged(source: Source, entry: Entry) -> None:
     """A file that only grew is fine: what was read of it is still there."""
-    touched = source.path.is_file() and source.path.stat().st_mtime_ns != source.modified_ns
+    touched = not source.origin and source.path.is_file() and source.path.stat().st_mtime_ns != source.modified_ns
     if touched and survey(source.content).hash != entry.hash:
         raise FileError("it changed while it was being read. Load it again once it is complete")
