@@ -27,31 +27,28 @@ Result = TypeVar("Result")
 # The driver would log each error that we go on to handle.
 for _library in ("clickhouse_connect", "urllib3"):
     logging.getLogger(_library).setLevel(logging.CRITICAL)
+_PATIENCE: ContextVar[float] = ContextVar("patience")
+
+
+@contextmanager
+def patience(seconds: float) -> Iterator[None]:
+    """For this thread and this block, an outage of any database raises OutageError after so long."""
+    before = _PATIENCE.set(seconds)
+    try:
+        yield
+    finally:
+        _PATIENCE.reset(before)
 
 
 class Database:
     def __init__(self, folder: Path, options: ConnectionOptions, patience_seconds: float) -> None:
         """Raises OutageError at once if a server cannot be reached. Later outages are waited out, with patience."""
-        self._folder, self._options = folder, options
-        self._patience = ContextVar("patience", default=patience_seconds)
+        self._folder, self._options, self.patience_seconds = folder, options, patience_seconds
         self._url = options.db_url.get_secret_value() if options.db_url else None
         self.place = place_of(self._url) if self._url else str(folder)
         self._connection: Holder | Server | None = None
         self._connecting = threading.Lock()
         through_outages(lambda: self._once(lambda connection: None), 0 if self._url else patience_seconds)
-
-    @property
-    def patience_seconds(self) -> float:
-        return self._patience.get()
-
-    @contextmanager
-    def patience(self, seconds: float) -> Iterator[None]:
-        """For this thread and this block, an outage raises OutageError after so long."""
-        before = self._patience.set(seconds)
-        try:
-            yield
-        finally:
-            self._patience.reset(before)
 
     @property
     def is_held_here(self) -> bool:
@@ -85,7 +82,9 @@ class Database:
 
     def run(self, statement: str, lock: str | None = None) -> bytes:
         """No two statements with the same `lock` run at once, whichever process sends them."""
-        return through_outages(lambda: self._once(lambda c: c.run(statement, lock)), self.patience_seconds)
+        return through_outages(
+            lambda: self._once(lambda c: c.run(statement, lock)), _PATIENCE.get(self.patience_seconds)
+        )
 
     def run_once(self, statement: str, default_format: str = "TabSeparated") -> bytes:
         """For a user's own statement, which may not be safe to repeat."""
@@ -115,7 +114,7 @@ class Database:
                 lock,
             )
 
-        through_outages(lambda: self._once(attempt), self.patience_seconds)
+        through_outages(lambda: self._once(attempt), _PATIENCE.get(self.patience_seconds))
 
     @contextmanager
     def scratch(self, rows: pl.DataFrame) -> Iterator[str]:

@@ -14,6 +14,9 @@ from streams.store.ledger import CLOSED
 from streams.store.schema import LOADS
 from streams.store.tables import Table
 
+# With the defaults, copying five million rows takes 600 MiB more.
+_SMALL_BLOCKS = "max_threads = 1, min_insert_block_size_rows = 262144"
+
 
 def _lock(table: str, lane: int) -> str:
     return f"streams-{lane}-{table}"
@@ -54,7 +57,7 @@ class Rows:
         names = sql.names([*columns, *(name for name in (EXTRA_COLUMN, *AUDIT_COLUMNS) if name in target.types)])
         chosen = f"_load IN {sql.values(loads)} AND {_guard(target.name, loads) if target.is_audited else 1}"
         self._database.run(
-            f"INSERT INTO {sql.name(target.name)} ({names}) SETTINGS {insert_settings()} "
+            f"INSERT INTO {sql.name(target.name)} ({names}) SETTINGS {insert_settings()}, {_SMALL_BLOCKS} "
             f"SELECT {names} FROM {sql.name(source)} WHERE {chosen}",
             _lock(target.name, lane),
         )

@@ -3,6 +3,7 @@
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from streams.pipeline.session import Session
+from streams.store.database import patience
 
 _READING_SECONDS = 2
 
@@ -21,5 +22,5 @@ class Impatience:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         seconds = _READING_SECONDS if scope["method"] == "GET" else self._session.options.wait_seconds
-        with self._session.store.database.patience(seconds):
+        with patience(seconds):
             await self._app(scope, receive, send)

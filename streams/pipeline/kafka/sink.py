@@ -15,6 +15,7 @@ from streams.model.errors import OutageError
 from streams.model.retry import through_outages
 from streams.pipeline.monitoring import meters
 from streams.sink.batch import Batch
+from streams.store.database import patience
 from streams.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ def run_sink(cluster: Cluster, store: Store, stop: threading.Event) -> None:
     topics = cluster.topics
     through_outages(lambda: cluster.partitions(topics.dead), store.database.patience_seconds)
     # It never waits within a statement, so that it stays in its group and hears when it is to stop.
-    with closing(cluster.consumer(topics.sinks(store.id))) as source, store.database.patience(0):
+    with closing(cluster.consumer(topics.sinks(store.id))) as source, patience(0):
         sink = _Sink(source, store)
         source.subscribe([topics.dead, topics.all_rows], on_assign=sink.start_afresh)
         while not stop.is_set():

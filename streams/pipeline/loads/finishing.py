@@ -13,6 +13,7 @@ from streams.model.errors import OutageError, StreamsError
 from streams.model.receipt import Status
 from streams.pipeline.session import Session
 from streams.routes.options import Route, parse_age
+from streams.store.database import patience
 from streams.store.errors import QueryError
 from streams.store.ledger import Entry
 
@@ -39,7 +40,7 @@ def tidy(session: Session, *own: str) -> None:
         if table in own:
             _tidy_table(session, table, wait=True)
             continue
-        with suppress(BlockingIOError, OutageError), session.store.database.patience(0):
+        with suppress(BlockingIOError, OutageError), patience(0):
             _tidy_table(session, table, wait=False)
 
 

@@ -11,6 +11,7 @@ from streams.pipeline.monitoring.beats import Beat
 from streams.pipeline.monitoring.meters import Stage
 from streams.pipeline.session import Session
 from streams.pipeline.uploads.inbox import files_waiting
+from streams.store.database import patience
 
 
 class Member(BaseModel):
@@ -40,7 +41,7 @@ class Status(BaseModel):
 def status(session: Session) -> Status:
     """Raises OutageError rather than wait for Kafka or ClickHouse."""
     store = session.store
-    with store.database.patience(0):
+    with patience(0):
         loads, letters = store.ledger.in_flight(), store.dead_letters.open_by_route()
     present = beats.present(session.board, store.id)
     lags: dict[Stage, int] = _on_kafka(session) if session.options.kafka else {"ingest": 0, "process": 0, "sink": 0}
