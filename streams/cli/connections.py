@@ -11,6 +11,7 @@ from streams.cli import display
 from streams.cli.options import Command, json_option, with_catalog
 from streams.model.errors import FileError, RouteError
 from streams.routes.catalog import Catalog
+from streams.routes.options.sources import shown_source
 
 if TYPE_CHECKING:
     from streams.routes.connections import Connections
@@ -188,7 +189,7 @@ def schedules(catalog: Catalog, as_json: bool) -> None:
     files = [catalog.get(name) for name in catalog.names() if own_source(catalog, name)]
     rows = []
     for file in files:
-        times, source = timetable(catalog, file), (file.route.source or "")
+        times, source = timetable(catalog, file), shown_source(file.route.source or "")
         if as_json:
             shown = times.model_dump(mode="json", exclude={"version", "noticed"})
             display.as_json({"route": file.name, "source": source, "schedule": file.route.schedule, **shown})

@@ -14,6 +14,7 @@ from streams.model.errors import FileError, RouteError
 from streams.routes.catalog import Catalog, RouteFile
 from streams.routes.layers import key_of, suggestion
 from streams.routes.options import FLAGS, ServiceOptions
+from streams.routes.options.sources import shown_source
 
 if TYPE_CHECKING:
     from streams.ingest.sources import Source
@@ -138,7 +139,7 @@ def routes(catalog: Catalog, names: tuple[str, ...], as_json: bool) -> None:
 
 def _list(file: RouteFile, as_json: bool) -> None:
     # Secrets come out as stars.
-    values = file.route.model_dump(mode="json", by_alias=False)
+    values = file.route.model_dump(mode="json", by_alias=False) | {"source": shown_source(file.route.source or "")}
     options: dict[str, Any] = {
         key_of(name): {"value": values[name], "from": setting.place()}
         for name, setting in file.settings.items()

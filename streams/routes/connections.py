@@ -73,7 +73,7 @@ class Connection(Options):
         scheme, mark, _ = url.partition("://")
         if not mark or scheme not in KINDS:
             raise ValueError(f"it must be a folder's full path, or start with one of {'://, '.join(KINDS)}://")
-        if PASSWORD_IN_URL.match(url) or re.search(r"(?i)[?&](?:password|passwd|sig)=", url):
+        if PASSWORD_IN_URL.match(url) or re.search(r"(?i)[?&](?:\w*(?:password|passwd|token|secret)|sig)=", url):
             raise ValueError("it holds a secret. Give that as password or token, or percent-encode it")
         return url
 

@@ -45,6 +45,7 @@ def test_connections_are_added_edited_searched_and_removed(streams):
         (["ftp://host"], "start with one of"),
         (["s3://bucket", "--default", "inferType=false"], "Did you mean 'inferTypes'"),
         (["s3://bucket", "--default", "dbPassword=hunter2"], "cannot be a connection's default"),
+        (["postgresql://host/db?sslpassword=hunter2"], "holds a secret"),
         (["mysql://host/db?password=hunter2"], "holds a secret"),
     ],
 )
@@ -146,7 +147,18 @@ def test_a_route_removes_files_only_from_its_own_source(streams, far):
     streams.route("orders", "source: far:orders/\ndeleteAfterLoad: true")
     far.put("other/a.csv", rows(1))
     streams.load_all("far:other/", "--route", "orders", *AT_ONCE)
+    streams.load_all("--source", "far:other/", "--route", "orders", *AT_ONCE)
+    streams.route("sourceless", "deleteAfterLoad: true")
+    streams.load_all("far:other/", "--route", "sourceless", *AT_ONCE)
+    streams.file("work/default.yml", "deleteAfterLoad: true")
+    streams.load_all("far:other/", *AT_ONCE)
     assert listing(streams, "other") == ["a.csv"]
+
+
+def test_a_signed_url_is_not_shown(streams):
+    streams.route("signed", "source: https://127.0.0.1/a.csv?sig=a-signature")
+    for command in ("routes", "schedules"):
+        assert "a.csv?***" in (out := streams.run(command).out) and "a-signature" not in out
 
 
 @on("local")

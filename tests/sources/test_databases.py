@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+import psycopg
 import pytest
 
 from tests.harness import wait_for
@@ -182,3 +183,42 @@ def test_a_killed_load_shows_no_row_and_the_next_doubles_none(streams, far, gate
     streams.load_all("--route", "orders")
     assert ids(streams, "orders") == list(range(1, 111))
     assert [receipt["status"] for receipt in streams.receipts()] == ["failed", "done"]
+
+
+@on("postgres")
+def test_long_numbers_stay_exact_and_a_short_float_is_no_cursor(streams, far, own):
+    far.put(f"CREATE TABLE {own} (wide numeric, huge numeric, single real)")
+    far.put(f"INSERT INTO {own} VALUES (1.0 / 3, 1, 0.1), (123456789012345678901.5, {2**128 + 1}, 0.2)")
+    assert "short float" in streams.load_all(f"far:{own}", "--cursor-column", "single", status=2)[0]["reason"]
+    streams.load_all(f"far:{own}")
+    assert list(map(Decimal, streams.rows(own)[1][:2])) == [Decimal("123456789012345678901.5"), 2**128 + 1]
+
+
+@on("postgres")
+def test_a_locked_table_is_given_up(streams, far, own):
+    fill(far, own, 1)
+    streams.run("connections", "edit", "far", "--timeout-seconds", 1)
+    with psycopg.connect(far.url) as holder:
+        holder.execute(f"LOCK TABLE {own}")
+        assert "lock timeout" in streams.load_all(f"far:{own}", status=1)[0]["reason"]
+
+
+@on("sqlite")
+def test_a_replaced_read_gives_no_cursor(streams, far):
+    fill(far, "orders", 2)
+    streams.route("orders", "source: far:orders")
+    streams.load_all("--route", "orders", "--cursor-column", "id")
+    fill(far, "orders", 3, first=3)
+    streams.run("undo", streams.load_all("--route", "orders")[0]["load"])
+    streams.load_all("--route", "orders", "--cursor-column", "id")
+    assert ids(streams, "orders") == [1, 2, 3]
+
+
+@on("sqlite")
+def test_text_among_blobs_changes_none_and_an_emptied_table_may_empty_its_copy(streams, far):
+    far.put("CREATE TABLE blobs (data blob); INSERT INTO blobs VALUES (x'41'), ('b')")
+    streams.load_all("far:blobs")
+    far.put("DELETE FROM blobs")
+    assert streams.rows("blobs") == [["A"], ["b"]]
+    streams.load_all("far:blobs", "--allow-empty")
+    assert streams.rows("blobs") == []

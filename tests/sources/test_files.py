@@ -104,8 +104,8 @@ def test_files_are_moved_or_deleted_only_on_request_and_only_once_loaded(streams
     assert listing(streams, f"{own}/done") == ["a[1].csv", "a[1].csv.1"]
 
     far.put(f"{own}/a[1].csv", rows(1, 1))
-    streams.edit(own, "moveAfterLoad: done", "deleteAfterLoad: true")
-    streams.load_all(f"far:{own}/*.csv", "--route", own, *AT_ONCE, status=1)
+    streams.edit(own, "moveAfterLoad: done", f"source: far:{own}/*.csv\ndeleteAfterLoad: true")
+    streams.load_all("--route", own, *AT_ONCE, status=1)
     assert listing(streams, own) == ["done", "a1.csv"]
     assert ids(streams, own) == [0, 1]
 

@@ -129,8 +129,9 @@ def _with_displaced(session: Session, done: list[Entry]) -> list[Entry]:
         ]
         newest: dict[str, Entry] = {}
         kept = 0
-        # A file without records neither takes a place in the window nor takes another's.
-        for entry in (entry for entry in loads if entry.last_row is not None):
+        # A file without records neither takes a place in the window nor, unless allowed, takes another's.
+        empty_counts = route.allow_empty and not route.is_window
+        for entry in (entry for entry in loads if entry.last_row is not None or empty_counts):
             too_old = route.keep_for and entry.started < datetime.now(UTC) - parse_age(route.keep_for)
             if route.on_resend == "replace" and newest.setdefault(entry.file, entry) is not entry:
                 changed[entry.load] = entry.ended(Status.REPLACED, f"load {newest[entry.file].load} resent it")

@@ -141,7 +141,7 @@ def resolve(catalog: Catalog, source: str) -> Place:
 
 
 def is_own_source(place: Place, route: Route) -> bool:
-    """A route may be asked to load something else. Its SQL and its right to remove files do not go along."""
+    """A route may be asked to load something else. Its SQL does not go along."""
     return not route.source or resolve(place.catalog, route.source).address == place.address
 
 

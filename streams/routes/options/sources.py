@@ -37,6 +37,11 @@ def _schedule(text: str) -> str:
     return text
 
 
+def shown_source(source: str) -> str:
+    """A signed URL has its token in the query."""
+    return re.sub(r"^(https?://[^?]*\?).*", r"\1***", source, flags=re.DOTALL)
+
+
 def _without_password(source: str) -> str:
     if PASSWORD_IN_URL.match(source):
         raise ValueError("a route is no place for a password. Save it with `streams connections add`")

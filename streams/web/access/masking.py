@@ -8,6 +8,7 @@ from streams.model.errors import RouteError
 from streams.routes import documents
 from streams.routes.layers import SECRET_OPTIONS, spellings
 from streams.routes.options import Route
+from streams.routes.options.sources import shown_source
 
 MASK = "(hidden)"
 _URL_WITH_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]*@")
@@ -27,8 +28,7 @@ def _values(node: Any, place: Place = ()) -> Iterator[tuple[Place, Any, Any]]:
 def _is_secret(place: Place, value: str) -> bool:
     if _SECRET_KEYS.intersection(place):
         return True
-    # A signed URL has its token in the query.
-    return bool(_URL_WITH_PASSWORD.search(value) or (place == ("source",) and re.match(r"https?://.*\?", value)))
+    return bool(_URL_WITH_PASSWORD.search(value) or (place == ("source",) and shown_source(value) != value))
 
 
 def masked(text: str) -> str:

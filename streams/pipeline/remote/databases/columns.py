@@ -75,6 +75,8 @@ def _from_objects(values: Sequence[object], wanted: Any) -> Any:
         return pa.array([Decimal(repr(v)) if isinstance(v, float) else v for v in values], wanted)
     if wanted == pa.bool_() and kinds == {int} and set(values) <= {0, 1, None}:
         return pa.array(values, pa.int8()).cast(wanted)
+    if wanted == pa.binary() and kinds <= {bytes, str}:
+        return pa.array(values, wanted)
     # Arrow itself would cut 2.5 down to 2, and take a number for a date.
     fitting = {int} if pa.types.is_integer(wanted) else {int, float} if pa.types.is_floating(wanted) else None
     if kinds - fitting if fitting else kinds & {int, float, str}:

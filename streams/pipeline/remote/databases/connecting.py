@@ -21,17 +21,24 @@ _DRIVERS = {
     "sqlite": "sqlite",
     "hive": "hive",
 }
-_TIMEOUTS = {**dict.fromkeys(("postgresql", "redshift", "mysql"), "connect_timeout"), "sqlite": "timeout"}
 _SESSION = {
     "postgresql": [
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
         "SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET extra_float_digits = 3; SET bytea_output = 'hex'",
         # Otherwise a scan may start in the middle of a table, and the same rows would look like new content.
         "SET synchronize_seqscans = off; SET client_encoding = 'UTF8'",
+        "SET lock_timeout = '{seconds}s'",
     ],
     "redshift": ["SET TRANSACTION READ ONLY"],
-    "mysql": ["SET SESSION TRANSACTION READ ONLY", "SET time_zone = '+00:00'"],
+    "mysql": ["SET SESSION TRANSACTION READ ONLY", "SET time_zone = '+00:00', lock_wait_timeout = {seconds}"],
 }
+
+
+def _timeouts(kind: str, seconds: int) -> dict[str, int]:
+    """A query may take long to give its first row, so it is a dead connection that is looked for, not a quiet one."""
+    libpq = {"connect_timeout": seconds, "keepalives_idle": seconds, "keepalives_interval": 5, "keepalives_count": 3}
+    mysql = {"connect_timeout": seconds, "read_timeout": max(seconds, 3600)}
+    return {"postgresql": libpq, "redshift": libpq, "mysql": mysql, "sqlite": {"timeout": seconds}}.get(kind, {})
 
 
 @contextmanager
@@ -44,10 +51,10 @@ def connected(place: Place) -> Iterator[Database]:
             if not (path := Path(url.database or "").absolute()).is_file():
                 raise FileError(f"there is no file {path}. A full path takes four slashes: sqlite:////data/shop.db")
             url = url.set(database=f"file:{quote(str(path))}", query={"mode": "ro", "uri": "true"})
-        timeout = {_TIMEOUTS[kind]: max(int(connection.timeout_seconds), 1)} if kind in _TIMEOUTS else {}
-        with sa.create_engine(url, poolclass=sa.NullPool, connect_args=timeout).connect() as opened:
+        seconds = max(int(connection.timeout_seconds), 1)
+        with sa.create_engine(url, poolclass=sa.NullPool, connect_args=_timeouts(kind, seconds)).connect() as opened:
             for statement in _SESSION.get(kind, ()):
-                opened.exec_driver_sql(statement)
+                opened.exec_driver_sql(statement.format(seconds=seconds))
             yield (
                 getattr(import_module(f"{__package__}.{kind}"), _OWN[kind])(opened)
                 if kind in _OWN

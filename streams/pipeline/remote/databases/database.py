@@ -37,6 +37,9 @@ class Database:
         if sql:
             # SQLAlchemy would take :name for a parameter, even within quotes.
             literal = re.sub(r"(?<![:\w$\\]):(?=[\w$]+(?![:\w$]))", r"\\:", sql.strip().rstrip(";"))
+            if ";" in literal and self.connection.dialect.name == "redshift":
+                # Its driver takes several statements, of which one could end the read-only transaction.
+                raise FileError("its sql has a semicolon. Give one query, with CHR(59) for a semicolon in a text")
             return sa.text(f"({literal}\n) AS q")
         schema, _, name = table.rpartition(".")
         if not sa.inspect(self.connection).has_table(name, schema or None):

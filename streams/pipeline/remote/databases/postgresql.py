@@ -13,6 +13,7 @@ from pyarrow import csv, json
 
 from streams.pipeline.remote.databases.columns import Column, decimals
 from streams.pipeline.remote.databases.database import Database, everything
+from streams.values.numbers import MAX_DIGITS
 
 _BLOCK_BYTES = 8 << 20
 _TYPES = {
@@ -101,7 +102,15 @@ class PostgreSQL(Database):
                     block = bytearray(b"\n")
                 arrivals.select()
                 libpq.consume_input()
-            for result in list(iter(libpq.get_result, None)):
+
+            def next_result() -> Any:
+                # Left to wait by itself, libpq would keep every other thread waiting too.
+                while libpq.is_busy():
+                    arrivals.select()
+                    libpq.consume_input()
+                return libpq.get_result()
+
+            for result in list(iter(next_result, None)):
                 if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
                     raise psycopg.errors.error_from_result(result)
         if len(block) > 1:
@@ -125,4 +134,9 @@ def _from_text(texts: Any, wanted: Any) -> Any:
         lines = ('{"v":' + pl.Series(texts).fill_null("null") + "}\n").str.join().item().encode()
         shape = json.ParseOptions(explicit_schema=pa.schema({"v": wanted}))
         return json.read_json(io.BytesIO(lines), json.ReadOptions(block_size=len(lines) + 1), shape)["v"].chunk(0)
+    if pa.types.is_decimal(wanted) and wanted.precision == MAX_DIGITS:
+        # Arrow's cast wraps a number that is too long, and does not always raise.
+        fits = rf"^-?(?:0|\d{{0,{wanted.precision - wanted.scale}}})(?:\.\d{{0,{wanted.scale}}})?$"
+        if not pl.Series(texts).str.contains(fits).all():
+            raise ValueError
     return texts.cast(wanted)

@@ -62,6 +62,8 @@ class Query:
             columns, query = database.columns(relation), everything(relation)
             if cursor and cursor not in (names := [column.name for column in columns]):
                 raise RouteError(f"cursorColumn: {self.address} has no column {cursor!r}.{suggestion(cursor, names)}")
+            if any(column.name == cursor and column.type == pa.float32() for column in columns):
+                raise RouteError(f"cursorColumn: {cursor} is a short float, which cannot be compared exactly")
             if cursor and not limit:
                 if (top := database.highest(relation, cursor, after)) is None:
                     return None
@@ -98,7 +100,9 @@ class Query:
         reason = "it was interrupted, and a later read took its place"
         session.store.ledger.update([e.ended(Status.FAILED, reason) for e in reads if e.status == Status.LOADING])
         finishing.tidy(session, self.file.table)
-        return [entry for entry in reads if entry.status != Status.LOADING]
+        # Outside a window, the rows of a replaced read are not meant to be missing.
+        counting = (Status.DONE, Status.REPLACED) if self.file.route.is_window else (Status.DONE,)
+        return [entry for entry in reads if entry.status in counting]
 
 
 def _between(cursor: Any, after: object, top: object) -> Any:

@@ -23,9 +23,10 @@ from streams.pipeline.remote import routing
 from streams.pipeline.remote.files.listing import matches
 from streams.pipeline.remote.files.server import Item, Server
 from streams.pipeline.remote.patterns import Pattern
-from streams.pipeline.remote.places import AwayError, MissingError, checked, is_own_source
+from streams.pipeline.remote.places import AwayError, MissingError, Place, checked, resolve
 from streams.pipeline.session import Sessions
 from streams.routes.catalog import RouteFile
+from streams.routes.connections import own_source
 from streams.store.fetches import Fetch, Fetches
 
 log = logging.getLogger(__name__)
@@ -86,6 +87,18 @@ def listed(server: Server, named: str | None) -> list[RemoteFile]:
     return files
 
 
+def _may_remove(place: Place, named: str | None) -> bool:
+    """Only by a flag of this run, or by the route whose own source this is. A default never reaches this far."""
+    file = place.catalog.get(named or "")
+    source = own_source(place.catalog, named) if named else None
+    is_own = source is not None and resolve(place.catalog, source).address == place.address
+    return any(
+        getattr(file.route, name) and (name in place.catalog.flags or (is_own and setting.source == str(file.path)))
+        for name, setting in file.settings.items()
+        if name in ("delete_after_load", "move_after_load")
+    )
+
+
 def download(server: Server, item: Item) -> Spool:
     spool = Spool()
     try:
@@ -100,6 +113,7 @@ class Fetching:
     def __init__(self, sessions: Sessions, server: Server, named: str | None, stop: threading.Event) -> None:
         self._sessions, self._server, self._stop = sessions, server, stop
         self._options = routing.catalog_for(server.place, {}).get(named or "").route
+        self._removes = _may_remove(server.place, named)
         self._fetches = cache(lambda session: Fetches(session.store))
         self._outage: AwayError | None = None
         self._listed_at = time.time()
@@ -107,9 +121,7 @@ class Fetching:
     def load(self, files: list[RemoteFile], run: Run, force: bool) -> Iterator[Result]:
         routes = {file: file.route() for file in files}
         # Only a fresh look at its content may decide that a file can go.
-        asked = self._options.delete_after_load or self._options.move_after_load
-        removes = asked and is_own_source(self._server.place, self._options)
-        wanted = files if force or removes else self._new(routes)
+        wanted = files if force or self._removes else self._new(routes)
         in_hand: dict[Fetched, RemoteFile] = {}
         loaded: list[tuple[RouteFile, Fetch]] = []
         pool = ThreadPoolExecutor(self._server.lanes, "fetch")
@@ -133,7 +145,7 @@ class Fetching:
                     loads = [result.repeats or result.receipt.load for result in results]
                     fetch = Fetch(route.name, route.table, file.origin.address, self._version(file), loads)
                     loaded.append((route, fetch))
-                    if removes:
+                    if self._removes:
                         self._put_away(file, results[0])
                 yield from results
                 if len(loaded) >= BATCH_FILES:
