@@ -39,7 +39,7 @@ def _until(condition: Callable[[], object]) -> None:
 
 
 class _Processors:
-    """Single-threaded, in a group and on topics of their own."""
+    """Single-threaded, each on one core, in a group and on topics of their own."""
 
     def __init__(self, stack: ExitStack, address: str, count: int, prefix: str) -> None:
         self.kafka, self._ports = (
@@ -48,6 +48,10 @@ class _Processors:
         )
         flags = ["--kafka", address, "--kafka-prefix", prefix, "--logs-level", "error", "--metrics-port"]
         self.processes = [stack.enter_context(_started(*STREAMS, "process", *flags, port)) for port in self._ports]
+        cores = sorted(os.sched_getaffinity(0))
+        for number, process in enumerate(self.processes):
+            # Or one alone would have a second core for its Kafka clients' threads.
+            os.sched_setaffinity(process.pid, {cores[number % len(cores)]})
         _until(lambda: self.kafka.members(self.kafka.topics.processors) == count)
         # The last to join sets off one more rebalance.
         time.sleep(5)
@@ -66,7 +70,9 @@ class _Processors:
         producer.flush()
         began = time.perf_counter()
         self._signal(signal.SIGCONT)
-        _until(lambda: sum(self.records()) >= wanted)
+        # Asking takes time from them, so it is done seldom until the end is near.
+        while (left := wanted - sum(self.records())) > 0:
+            time.sleep(max(left / ROWS * 2, 0.03))
         return time.perf_counter() - began
 
     def _signal(self, number: signal.Signals) -> None:

@@ -116,7 +116,7 @@ class Flow:
             with suppress(OSError):
                 self._write_routes(min(level, TOP_LEVEL))
             work = chance.choices(list(self._rig.flags), [3, 1])[0]
-            self.replays_finished += self._replay(work, chance.choice([chance.uniform(3, 9), 30]))
+            self.replays_finished += self._replay(work, chance.choice([chance.uniform(3, 9), 60]))
 
     def replay_the_rest(self) -> bool:
         self._write_routes(TOP_LEVEL)

@@ -116,7 +116,7 @@ def test_publishing_that_is_cut_off_is_finished_by_the_next_command(streams, mon
     run = Embedded.run
 
     def die_at_publishing(self, statement, *rest, **named):
-        if re.match("CREATE OR REPLACE|INSERT INTO `a`.*FROM `_streams_staging", statement):
+        if re.match("CREATE OR REPLACE|ALTER .* MOVE PARTITION", statement):
             if published:
                 run(self, statement, *rest, **named)
             raise SystemExit(137)
@@ -128,6 +128,27 @@ def test_publishing_that_is_cut_off_is_finished_by_the_next_command(streams, mon
         streams.load_all(streams.file("a.csv", numbered(3)), *flags, status=137)
     assert streams.load("a.csv", numbered(3), *flags)["status"] == "duplicate"
     assert [row[0] for row in streams.rows("a")] == ([0, 1, 2] if "replace" in flags else [10, 11, 0, 1, 2])
+
+
+def test_a_move_that_left_rows_in_both_tables_doubles_none(streams, monkeypatch):
+    run = Embedded.run
+
+    def break_off(self, statement, *rest, **named):
+        if moving := re.match("ALTER TABLE (.*) MOVE PARTITION", statement):
+            run(self, f"INSERT INTO a SELECT * FROM {moving[1]} LIMIT 2")
+            raise OperationalError("connection reset")
+        return run(self, statement, *rest, **named)
+
+    monkeypatch.setattr(Embedded, "run", break_off)
+    assert counts(streams.load("a.csv", numbered(5), "--max-rejects", 5)) == (5, 0, 0)
+    assert streams.query(EXACT) == [[5, 5]]
+
+
+def test_staged_rows_reach_a_view_of_their_table(streams):
+    streams.load("a.csv", numbered(1), "--max-rejects", 5)
+    streams.sql("CREATE MATERIALIZED VIEW seen ENGINE = Log AS SELECT id FROM a")
+    streams.load("a_2.csv", numbered(2, 1))
+    assert streams.query("SELECT id FROM seen ORDER BY id") == [[1], [2]]
 
 
 def test_loading_over_http(tmp_path, db_url):

@@ -82,13 +82,14 @@ class Database:
 
     def run(self, statement: str, lock: str | None = None) -> bytes:
         """No two statements with the same `lock` run at once, whichever process sends them."""
-        return through_outages(
-            lambda: self._once(lambda c: c.run(statement, lock)), _PATIENCE.get(self.patience_seconds)
-        )
+        return self.patiently(lambda: self.run_once(statement, lock=lock))
 
-    def run_once(self, statement: str, default_format: str = "TabSeparated") -> bytes:
-        """For a user's own statement, which may not be safe to repeat."""
-        return self._once(lambda connection: connection.run(statement, None, default_format))
+    def run_once(self, statement: str, default_format: str = "TabSeparated", lock: str | None = None) -> bytes:
+        """For a statement that may not be safe to repeat, such as a user's own."""
+        return self._once(lambda connection: connection.run(statement, lock, default_format))
+
+    def patiently(self, action: Callable[[], Result]) -> Result:
+        return through_outages(action, _PATIENCE.get(self.patience_seconds))
 
     def rows(self, query: str) -> list[dict[str, Any]]:
         settings = "output_format_json_quote_64bit_integers = 0, date_time_output_format = 'iso'"
@@ -114,7 +115,7 @@ class Database:
                 lock,
             )
 
-        through_outages(lambda: self._once(attempt), _PATIENCE.get(self.patience_seconds))
+        self.patiently(lambda: self._once(attempt))
 
     @contextmanager
     def scratch(self, rows: pl.DataFrame) -> Iterator[str]:

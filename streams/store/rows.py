@@ -11,22 +11,23 @@ from streams.store import sql
 from streams.store.database import Database, insert_settings
 from streams.store.errors import QueryError
 from streams.store.ledger import CLOSED
-from streams.store.schema import LOADS
+from streams.store.schema import LOADS, STAGING
 from streams.store.tables import Table
 
 # With the defaults, copying five million rows takes 600 MiB more.
 _SMALL_BLOCKS = "max_threads = 1, min_insert_block_size_rows = 262144"
+_CLOSED = f"status IN {CLOSED}"
 
 
 def _lock(table: str, lane: int) -> str:
     return f"streams-{lane}-{table}"
 
 
-def _guard(table: str, loads: Iterable[int], span: str = "1") -> str:
+def _guard(table: str, loads: Iterable[int], span: str = "1", ended: str = _CLOSED) -> str:
     """A condition that leaves out the rows that are there already, and those of closed loads."""
     listed = sql.values(loads)
     present = f"SELECT _load, _row FROM {sql.name(table)} WHERE _load IN {listed} AND {span}"
-    closed = f"SELECT load FROM {LOADS} WHERE load IN {listed} AND status IN {CLOSED}"
+    closed = f"SELECT load FROM {LOADS} WHERE load IN {listed} AND ({ended})"
     return f"(_load, _row) NOT IN ({present}) AND _load NOT IN ({closed})"
 
 
@@ -44,13 +45,34 @@ class Rows:
             self._database.insert(table, rows.drop(AUDIT_COLUMNS))
             return
         span = f"_row BETWEEN {rows['_row'].min()!r} AND {rows['_row'].max()!r}"
-        self._database.insert(table, rows, _guard(table, rows["_load"].unique(), span), _lock(table, plan.lane))
+        # Once it is being published, a staging table no longer shows which rows it has had.
+        ended = f"{_CLOSED} OR publishing" if table.startswith(STAGING) else _CLOSED
+        self._database.insert(table, rows, _guard(table, rows["_load"].unique(), span, ended), _lock(table, plan.lane))
 
     def failing(self, rows: pl.DataFrame, condition: str) -> pl.Series:
         """The `_row` of each of one load's rows that does not meet an SQL condition."""
         with self._database.scratch(rows) as table:
             query = f"SELECT _row FROM {table} WHERE NOT ifNull({condition}, 0)"
             return self._database.frame(query, pl.Schema({"_row": pl.UInt64})).to_series()
+
+    def publish(self, staging: str, target: Table, lane: int, load: int, columns: Iterable[str]) -> None:
+        """Appends a load's staged rows. Can be repeated at will, if the target has the audit columns."""
+        if not (target.takes_parts and self._database.patiently(lambda: self._moved(staging, target.name, lane, load))):
+            self.copy(staging, target, lane, [load], columns)
+
+    def _moved(self, staging: str, target: str, lane: int, load: int) -> bool:
+        """Moving costs next to nothing, but a crash within it can leave rows in both tables. Only a copy mends that."""
+        for table in (staging, target):
+            self._database.run("SELECT 1", _lock(table, lane))
+        if self.counts(target, [load]):
+            return False
+        try:
+            move = f"ALTER TABLE {sql.name(staging)} MOVE PARTITION tuple() TO TABLE {sql.name(target)}"
+            self._database.run_once(move, lock=_lock(target, lane))
+        except QueryError:
+            # The two tables have come to differ.
+            return False
+        return True
 
     def copy(self, source: str, target: Table, lane: int, loads: list[int], columns: Iterable[str]) -> None:
         """Can be repeated at will, if the target has the audit columns."""

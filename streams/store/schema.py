@@ -7,6 +7,8 @@ from streams.store.database import Database
 VERSION = 1
 META, LOADS, TALLIES = "_streams_meta", "_streams_loads", "_streams_tallies"
 DEAD_LETTERS, CLOSURES = "_streams_dead_letters", "_streams_closures"
+# What the names of staging tables begin with.
+STAGING = "_streams_staging_"
 AUDIT = "dim_audit"
 # Without these, a power cut can take back an insert that was acknowledged.
 DURABLE = "fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"

@@ -24,6 +24,7 @@ class Table:
     with_default: frozenset[str]
     has_constraints: bool
     is_ours: bool
+    feeds_views: bool = False
 
     @property
     def is_audited(self) -> bool:
@@ -32,6 +33,12 @@ class Table:
     @property
     def own_types(self) -> dict[str, str]:
         return {name: type_ for name, type_ in self.types.items() if name not in (*AUDIT_COLUMNS, EXTRA_COLUMN)}
+
+    @property
+    def takes_parts(self) -> bool:
+        """Whether rows can be moved in as they lie on disk. No view would see them, and partitions move one by one."""
+        is_plain = self.engine.startswith("MergeTree ORDER BY") and " TTL " not in self.engine
+        return self.is_ours and is_plain and not self.feeds_views
 
     @property
     def is_countable(self) -> bool:
@@ -70,7 +77,8 @@ class Tables:
 
     def describe(self, name: str) -> Table | None:
         here = f"database = currentDatabase() AND table = {sql.value(name)}"
-        found = self._database.rows(f"SELECT engine, engine_full, create_table_query FROM system.tables WHERE {here}")
+        facts = "engine, engine_full, create_table_query, dependencies_table"
+        found = self._database.rows(f"SELECT {facts} FROM system.tables WHERE {here}")
         if not found:
             return None
         columns = self._database.rows(f"SELECT name, type, default_kind, comment FROM system.columns WHERE {here}")
@@ -82,6 +90,7 @@ class Tables:
             frozenset(column["name"] for column in fillable if column["default_kind"]),
             " CONSTRAINT " in found[0]["create_table_query"],
             any(column["comment"] == _OURS for column in columns),
+            bool(found[0]["dependencies_table"]),
         )
 
     def constraints(self, table: str) -> dict[str, str]:
@@ -97,7 +106,7 @@ class Tables:
         self._database.run(statement)
 
     def create_staging(self, name: str, table: Table, whole: bool) -> None:
-        """An empty table with the same columns and checks. A `whole` one can take the table's place."""
+        """An empty table with the same columns and checks. A `whole` one has its keys and settings too."""
         engine = "" if whole else f"ENGINE = MergeTree ORDER BY tuple() SETTINGS {DURABLE}, allow_nullable_key = 1"
         self._database.run(f"CREATE TABLE IF NOT EXISTS {sql.name(name)} AS {sql.name(table.name)} {engine}")
         if not table.is_audited:

@@ -5,7 +5,6 @@ import logging
 import math
 import os
 import signal
-import ssl
 import tempfile
 import threading
 import time
@@ -13,22 +12,20 @@ from collections.abc import AsyncIterable, Callable
 from contextlib import closing
 
 import faust
-from faust.types.auth import CredentialsT
 
 from streams.bus import messages
 from streams.bus.cluster import Cluster
 from streams.bus.publisher import Publisher
-from streams.bus.settings import SESSION_SECONDS
 from streams.bus.topics import Topics
 from streams.model.chunk import Chunk
 from streams.model.errors import OutageError
 from streams.model.retry import through_outages
 from streams.pipeline.kafka.board import KafkaBoard
+from streams.pipeline.kafka.faust_app import create_app
 from streams.pipeline.monitoring import meters
 from streams.pipeline.monitoring.monitor import Monitor
 from streams.process.stage import process
 from streams.routes.options import Route
-from streams.routes.options.service import KafkaOptions
 from streams.values.secrecy import Key
 
 log = logging.getLogger(__name__)
@@ -55,7 +52,7 @@ def run_processor(options: Route, find_key: Callable[[], Key | None], parent: in
     ):
         monitor.watch(KafkaBoard(cluster), probe)
         through_outages(lambda: [cluster.partitions(topic) for topic in (topics.files, topics.live)])
-        app = _app(options, topics.processors, folder)
+        app = create_app(options, topics.processors, folder)
 
         @app.on_partitions_assigned.connect
         async def note_joining(*_: object, **__: object) -> None:
@@ -90,41 +87,6 @@ def _end_with(parent: int) -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=watch, daemon=True).start()
-
-
-def _credentials(options: KafkaOptions) -> CredentialsT | None:
-    context = ssl.create_default_context(cafile=options.kafka_ca_file) if options.kafka_uses_tls else None
-    if context and options.kafka_cert_file:
-        context.load_cert_chain(options.kafka_cert_file, options.kafka_key_file)
-    if not options.kafka_user:
-        return faust.SSLCredentials(context) if context else None
-    password = options.kafka_password.get_secret_value() if options.kafka_password else None
-    return faust.SASLCredentials(
-        username=options.kafka_user, password=password, ssl_context=context, mechanism=options.kafka_mechanism.upper()
-    )
-
-
-def _app(options: KafkaOptions, group: str, folder: str) -> faust.App:
-    return faust.App(
-        group,
-        broker=[f"kafka://{broker.strip()}" for broker in (options.kafka or "").split(",")],
-        broker_credentials=_credentials(options),
-        datadir=folder,
-        web_enabled=False,
-        topic_disable_leader=True,
-        topic_allow_declare=False,
-        consumer_auto_offset_reset="earliest",
-        broker_session_timeout=SESSION_SECONDS,
-        broker_heartbeat_interval=1,
-        broker_commit_interval=0.5,
-        # This is how soon added partitions are noticed.
-        consumer_metadata_max_age_ms=10_000,
-        # Without standbys Faust deals partitions out in turn, which is even for any number of processors.
-        table_standby_replicas=0,
-        # The defaults suit small messages. With chunks they would buffer gigabytes.
-        stream_buffer_maxsize=2,
-        broker_max_poll_records=4,
-    )
 
 
 def _handle(value: bytes | None, publisher: Publisher, topics: Topics, find_key: Callable[[], Key | None]) -> None:

@@ -78,7 +78,7 @@ def _publish(session: Session, entries: list[Entry]) -> None:
             changed = _replace(session, entries, staging.name)
         else:
             columns = [*first.parsed_plan.column_types]
-            store.rows.copy(staging.name, target, first.parsed_plan.lane, [first.load], columns)
+            store.rows.publish(staging.name, target, first.parsed_plan.lane, first.load, columns)
             changed = _with_displaced(session, [first.ended(Status.DONE)])
     except QueryError as error:
         changed = [

@@ -17,13 +17,14 @@ from streams.routes import documents
 from streams.routes.effective import effective
 from streams.routes.options import Route
 from streams.store.errors import QueryError
+from streams.store.schema import STAGING
 from streams.store.tables import Table
 
 log = logging.getLogger(__name__)
 
 
 def _staging_name() -> str:
-    return f"_streams_staging_{uuid.uuid4().hex}"
+    return f"{STAGING}{uuid.uuid4().hex}"
 
 
 class Planner:
@@ -105,7 +106,7 @@ class Planner:
         if replacement and not table.is_audited:
             raise FileError(f"replacing table {table.name} needs the audit columns. Add them with --add-audit-columns")
         name = replacement or _staging_name()
-        self._store.tables.create_staging(name, table, whole=bool(replacement))
+        self._store.tables.create_staging(name, table, whole=bool(replacement) or table.takes_parts)
         if replacement:
             # An earlier file of the run may have made it, before this one brought new columns.
             targets.ready(self._store, routed.file, route, name)
