@@ -16,7 +16,7 @@ from confluent_kafka import Message, Producer, TopicPartition
 
 from benchmarks.files import ROWS, routed
 from benchmarks.inputs import as_csv, orders
-from benchmarks.timing import ROUNDS, STREAMS
+from benchmarks.timing import ROUNDS, STREAMS, wait_for_processors
 from deploy.kafka.broker import broker, cluster, free_port, on_loopback
 from streams.bus.cluster import Cluster
 from streams.model import limits
@@ -52,7 +52,7 @@ class _Processors:
         for number, process in enumerate(self.processes):
             # Or one alone would have a second core for its Kafka clients' threads.
             os.sched_setaffinity(process.pid, {cores[number % len(cores)]})
-        _until(lambda: self.kafka.members(self.kafka.topics.processors) == count)
+        wait_for_processors(self.kafka, count)
         # The last to join sets off one more rebalance.
         time.sleep(5)
 

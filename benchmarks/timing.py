@@ -12,6 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from deploy.kafka.broker import broker
+from streams.bus.cluster import Cluster
+from streams.pipeline.kafka.board import KafkaBoard
+from streams.pipeline.monitoring import beats
 
 STREAMS = [sys.executable, "-m", "streams"]
 ROUNDS = 3
@@ -88,6 +91,11 @@ def background(*arguments: object) -> Iterator[None]:
         process.wait()
 
 
+def wait_for_processors(cluster: Cluster, count: int) -> None:
+    while beats.working(beats.present(KafkaBoard(cluster), ""), "process") < count:
+        time.sleep(0.5)
+
+
 @contextmanager
 def kafka_with_processors() -> Iterator[str]:
     from streams.bus.cluster import Cluster
@@ -98,7 +106,5 @@ def kafka_with_processors() -> Iterator[str]:
         background("process", "--kafka", address),
         background("process", "--kafka", address),
     ):
-        cluster = Cluster(KafkaOptions(kafka=address))
-        while cluster.members(cluster.topics.processors) != 2:
-            time.sleep(0.5)
+        wait_for_processors(Cluster(KafkaOptions(kafka=address)), 2)
         yield address

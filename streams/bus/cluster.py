@@ -3,12 +3,11 @@
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 from confluent_kafka import (
     Consumer,
-    ConsumerGroupTopicPartitions,
     KafkaError,
     KafkaException,
     TopicCollection,
@@ -143,16 +142,6 @@ class Cluster:
             settings |= {"retention.ms": 3_600_000, "segment.ms": 3_600_000}
         return {key: str(value) for key, value in settings.items()}
 
-    def members(self, group: str) -> int | None:
-        """None if the brokers are there but cannot say just now."""
-        try:
-            described = self._admin.describe_consumer_groups([group], request_timeout=TIMEOUT_SECONDS)
-            return len(described[group].result().members)
-        except KafkaException as failure:
-            # On a new cluster no group has a coordinator yet.
-            is_new = "__consumer_offsets" not in self.metadata().topics
-            return 0 if is_new or failure.args[0].code() == KafkaError.GROUP_ID_NOT_FOUND else None
-
     def offsets(self, places: Iterable[TopicPartition], at: int) -> list[int]:
         """Of the first message from a time in milliseconds, or at EARLIEST or LATEST."""
         with self.reaching():
@@ -170,9 +159,8 @@ class Cluster:
         places = [TopicPartition(name, n) for name in filter(is_read, existing) for n in existing[name].partitions]
         if not places:
             return 0
-        with self.reaching():
-            request = ConsumerGroupTopicPartitions(group, places)
-            found = self._admin.list_consumer_group_offsets([request], request_timeout=TIMEOUT_SECONDS)
-            committed = {(p.topic, p.partition): p.offset for p in found[group].result().topic_partitions}
+        # The admin client's requests about groups can abort the process when a broker restarts.
+        with closing(self.consumer(group)) as outsider, self.reaching():
+            committed = {(p.topic, p.partition): p.offset for p in outsider.committed(places, TIMEOUT_SECONDS)}
         spans = zip(places, *(self.offsets(places, at) for at in (EARLIEST, LATEST)), strict=True)
         return sum(max(high - max(low, committed[place.topic, place.partition]), 0) for place, low, high in spans)

@@ -139,6 +139,7 @@ class Delivery:
     def _until(self, check: Callable[[], tuple[bool, int]], tables: set[str]) -> bool:
         """Polls until the check holds. False once its measure of progress has stood still for too long."""
         still, looked, last, pause, said = 0.0, time.monotonic(), None, 0.01, None
+        missing = None
         while True:
             holds, progress = check()
             if holds:
@@ -146,9 +147,12 @@ class Delivery:
             # A long gap is an outage of the database or a pause of this process, in which nothing could be seen.
             gap, looked = min(time.monotonic() - looked, _LONGEST_GAP_SECONDS), time.monotonic()
             still, last = still + gap if progress == last else 0, progress
-            missing = None
+            was_missing, missing = missing, None
             if still > min(_SAY_AFTER_SECONDS, self._wait_seconds):
                 missing = self._transport.missing_stage(tables)
+            if was_missing and not missing:
+                # The time that a stage was away says nothing about whether the chunks are lost.
+                still = 0
             if still > self._wait_seconds:
                 if missing:
                     raise OutageError(f"{missing}, then run the same command again to resume")

@@ -1,5 +1,6 @@
 """Faust, set up for messages of megabytes."""
 
+import logging
 import ssl
 from typing import Any
 
@@ -11,6 +12,8 @@ from streams.bus.settings import SESSION_SECONDS
 from streams.routes.options.service import KafkaOptions
 
 _WAIT_SECONDS = 0.1
+# Faust's classes log under their own module's name, and so these would at our level.
+logging.getLogger(__name__).setLevel(logging.ERROR)
 
 
 class _Reader(driver.AIOKafkaConsumerThread):

@@ -59,19 +59,15 @@ class OverKafka:
         self.check()
         address = self._cluster.address
         try:
-            if self._cluster.members(self._topics.processors) == 0:
-                return (
-                    f"no processor is running on Kafka at {address}. Start one with `streams process --kafka {address}`"
-                )
-            if not self._sink and self._cluster.members(self._topics.sinks(self._store.id)) == 0:
-                return f"no sink is running for this database. Start one with `streams sink --kafka {address}`"
             present = beats.present(KafkaBoard(self._cluster), self._store.id)
-            if held := tables.intersection(
-                [*meters.held_tables(), *(table for beat in present for table in beat.held)]
-            ):
-                return f"ClickHouse does not take rows for {min(held)} just now. See the sink's log"
         except OutageError as error:
             return str(error)
+        if not beats.working(present, "process"):
+            return f"no processor is running on Kafka at {address}. Start one with `streams process --kafka {address}`"
+        if not self._sink and not beats.working(present, "sink"):
+            return f"no sink is running for this database. Start one with `streams sink --kafka {address}`"
+        if held := tables.intersection([*meters.held_tables(), *(table for beat in present for table in beat.held)]):
+            return f"ClickHouse does not take rows for {min(held)} just now. See the sink's log"
         return None
 
     def close(self) -> None:

@@ -47,6 +47,10 @@ def present(board: Board, destination: str) -> list[Beat]:
     return [beat for _, beat in sorted(latest.items()) if beat.rates and beat.destination in (None, destination)]
 
 
+def working(members: list[Beat], stage: Stage) -> int:
+    return sum(stage in beat.rates and beat.trouble is None for beat in members)
+
+
 class FolderBoard:
     def __init__(self, work_folder: Path) -> None:
         self._folder = work_folder / ".members"
