@@ -139,7 +139,7 @@ class Delivery:
     def _until(self, check: Callable[[], tuple[bool, int]], tables: set[str]) -> bool:
         """Polls until the check holds. False once its measure of progress has stood still for too long."""
         still, looked, last, pause, said = 0.0, time.monotonic(), None, 0.01, None
-        missing = None
+        missing: str | None = None
         while True:
             holds, progress = check()
             if holds:
