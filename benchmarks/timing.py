@@ -98,9 +98,6 @@ def wait_for_processors(cluster: Cluster, count: int) -> None:
 
 @contextmanager
 def kafka_with_processors() -> Iterator[str]:
-    from streams.bus.cluster import Cluster
-    from streams.routes.options.service import KafkaOptions
-
     with (
         broker(brief=False) as address,
         background("process", "--kafka", address),
