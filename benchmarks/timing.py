@@ -15,6 +15,7 @@ from deploy.kafka.broker import broker
 from streams.bus.cluster import Cluster
 from streams.pipeline.kafka.board import KafkaBoard
 from streams.pipeline.monitoring import beats
+from streams.routes.options.service import KafkaOptions
 
 STREAMS = [sys.executable, "-m", "streams"]
 ROUNDS = 3
