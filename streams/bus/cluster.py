@@ -149,6 +149,13 @@ class Cluster:
             found = self._admin.list_offsets(wanted, request_timeout=TIMEOUT_SECONDS) if wanted else {}
             return [found[place].result().offset for place in wanted]
 
+    def process_lag(self) -> int:
+        return self.lag(self.topics.processors, lambda name: name in (self.topics.files, self.topics.live))
+
+    def sink_lag(self, destination: str) -> int:
+        topics = self.topics
+        return self.lag(topics.sinks(destination), lambda name: name == topics.dead or re.match(topics.all_rows, name))
+
     def lag(self, group: str, is_read: Callable[[str], object]) -> int:
         """How many messages the group has yet to commit, on the topics that it reads."""
         # A new topic is listed a moment before it answers.

@@ -53,6 +53,10 @@ class Delivery:
             log.warning("Nothing has arrived for %g seconds. Sending it once more.", self._wait_seconds)
             meters.RESENDS.inc()
             late = self._try(late, attempt)
+        if late and not attempt and not self._transport.is_drained():
+            raise OutageError(
+                "Chunks wait on Kafka. Look at `streams status`, then run the same command again to resume"
+            )
         for shipment in late:
             shipment.failure = "its records did not all arrive. See the logs of the processors and sinks"
 

@@ -49,6 +49,9 @@ class InProcess:
     def missing_stage(self, tables: set[str]) -> None:
         return None
 
+    def is_drained(self) -> bool:
+        return self._queue.empty()
+
     def close(self) -> None:
         self._failure = self._failure or RuntimeError("closed")
         self._queue.put(None)

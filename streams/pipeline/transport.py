@@ -18,6 +18,9 @@ class Transport(Protocol):
     def missing_stage(self, tables: set[str]) -> str | None:
         """Why nothing can arrive in these tables, and the remedy, if a stage has no worker or has to wait."""
 
+    def is_drained(self) -> bool:
+        """Whether the stages have taken all that was sent, so that what has not arrived is lost."""
+
     def check(self) -> None:
         """Raises what stopped a stage that runs in this process."""
 

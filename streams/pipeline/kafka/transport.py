@@ -70,6 +70,9 @@ class OverKafka:
             return f"ClickHouse does not take rows for {min(held)} just now. See the sink's log"
         return None
 
+    def is_drained(self) -> bool:
+        return not (self._cluster.process_lag() or self._cluster.sink_lag(self._store.id))
+
     def close(self) -> None:
         if self._sink:
             self._sink.close()

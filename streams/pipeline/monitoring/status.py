@@ -1,7 +1,5 @@
 """The state of the whole pipeline that feeds one database."""
 
-import re
-
 from pydantic import BaseModel
 
 from streams.model.receipt import Receipt
@@ -54,10 +52,8 @@ def _on_kafka(session: Session) -> dict[Stage, int]:
     cluster, topics, database = session.cluster, session.cluster.topics, session.store.id
     return {
         "ingest": cluster.lag(topics.bridges(database), subscriptions.routes_by_topic(session.catalog, topics).get),
-        "process": cluster.lag(topics.processors, lambda name: name in (topics.files, topics.live)),
-        "sink": cluster.lag(
-            topics.sinks(database), lambda name: name == topics.dead or re.match(topics.all_rows, name)
-        ),
+        "process": cluster.process_lag(),
+        "sink": cluster.sink_lag(database),
     }
 
 

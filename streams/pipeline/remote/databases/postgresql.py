@@ -15,7 +15,7 @@ from streams.pipeline.remote.databases.columns import Column, decimals
 from streams.pipeline.remote.databases.database import Database, everything
 from streams.values.numbers import MAX_DIGITS
 
-_BLOCK_BYTES = 8 << 20
+_BLOCK_BYTES = 4 << 20
 _TYPES = {
     "bool": pa.bool_(),
     "int2": pa.int16(),

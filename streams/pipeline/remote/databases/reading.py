@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import timedelta
@@ -131,11 +132,14 @@ def _copy(database: Database, query: Any, columns: list[Column]) -> tuple[Spool,
 def _write(batches: Iterator[list[Any]], columns: list[Column], spool: Spool) -> int | None:
     arrays, rows = next(batches, None), 0
     schema = pa.schema([(column.name, column.type) for column in columns])
-    with pq.ParquetWriter(spool, schema, compression="none", use_dictionary=False, write_statistics=False) as writer:
+    plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    # One batch is written while the next is read.
+    with pq.ParquetWriter(spool, schema, **plain) as writer, ThreadPoolExecutor(1, "spool") as pool:
         while arrays:
             if [column.type for column in columns] != schema.types:
                 return None
-            writer.write_batch(pa.RecordBatch.from_arrays(arrays, schema=schema))
+            writing = pool.submit(writer.write_batch, pa.RecordBatch.from_arrays(arrays, schema=schema))
             rows += len(arrays[0])
             arrays = next(batches, None)
+            writing.result()
     return rows
